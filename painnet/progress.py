@@ -29,6 +29,16 @@ class Reporter:
         yield lambda amount: None
 
 
+class Aside(Reporter):
+    """Shows progress, but not the words or curves of fits that are no folds of the study."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+
+    def progress(self, title: str, total: float, done: float = 0) -> Any:
+        return self._reporter.progress(title, total, done)
+
+
 class Terminal(Reporter):
     """A bar on a terminal, and occasional plain lines in a log file."""
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from painnet.errors import PainnetError, listed
-from painnet.evaluation.results import collect
+from painnet.evaluation.verdict import with_verdict
 from painnet.preparation import Prepared, prepare, read_corpus, with_absolute_root
 from painnet.progress import Reporter
 from painnet.report.terminal import describe_corpus
 from painnet.runs.folder import Result
 from painnet.runs.identity import CONTENT, differences, identity_of
+from painnet.runs.results import collect
 from painnet.runs.trust import finished_run, trusted_settings
 from painnet.settings import Machine, Settings
 from painnet.training.contract import Learner
@@ -86,7 +87,9 @@ def reproduce(
             f"The saved models no longer give the run's predictions: they differ by up to "
             f"{largest:.2g}. Changed since the run: {changes or 'nothing recorded'}."
         )
-    metrics, tables = collect(prepared, folds)
-    metrics["caveats"] = run.result().metrics["caveats"]
+    metrics, tables = collect(prepared, folds, settings)
+    saved_metrics = run.result().metrics
+    findings = {key: saved_metrics[key] for key in ("caveats", "controls", "permutations")}
+    metrics = with_verdict(metrics, **findings)
     predictions = tables["predictions"].reset_index(drop=True)
     return Reproduction(Result(run.path, metrics, predictions), largest)

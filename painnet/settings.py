@@ -12,7 +12,9 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
+    PositiveFloat,
     PositiveInt,
+    StrictBool,
     TypeAdapter,
     ValidationError,
     field_validator,
@@ -24,6 +26,7 @@ Section = dict[str, Any]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 USUAL_VALIDATION = 0.15  # of a fold's training subjects, where `patience` needs some
+MOST_PERMUTATIONS = 100_000
 
 # Keys that tell the study about a section. Its `_target_` never receives them.
 _DESCRIPTIVE_KEYS = {"_target_", "_name_", "modality", "modalities", "form", "family"}
@@ -79,6 +82,21 @@ class Machine(Checked):
         return int(number), int(count)
 
 
+class Removals(Checked):
+    """What a study takes out of its corpus, since it could give the labels away.
+
+    The checks decide it once. The run keeps it with its settings, and so reads its data alike
+    whatever later checks would find.
+    """
+
+    channels: dict[str, str] = {}  # each with why
+    columns: dict[str, str] = {}
+    samples: dict[str, list[int]] = {}  # rows, under why
+    seconds: PositiveFloat | None = None  # to which windows are cut
+    rates: dict[str, PositiveFloat] = {}  # to which channels are brought
+    anti_alias: bool = True
+
+
 class Techniques(Checked):
     """What a study may add to its method. Only those in use are part of a run's identity."""
 
@@ -89,9 +107,17 @@ class Techniques(Checked):
     ordinal: bool = False
     late_fusion: Literal["set", "channel"] | None = None
     calibrate: bool = False
+    removed: Removals | None = None  # the study sets it
 
 
-class Settings(Machine, Techniques):
+class Scoring(Checked):
+    """What changes a study's scores but none of its models, and so is no part of its identity."""
+
+    positive: StrictBool | str | None = None
+    permutations: Annotated[int, Field(ge=0, le=MOST_PERMUTATIONS)] = 0
+
+
+class Settings(Machine, Techniques, Scoring):
     """A whole study. `configs/config.yaml` describes each key."""
 
     data: Section

@@ -31,7 +31,14 @@ _LEANS_ON = {
         "protocol",
     ),
     "datamodules": ("features.deep.augmentation",),
-    "preparation": ("corpora.joining", "corpora.selection", "features.subject_scaling", "protocol"),
+    "preparation": (
+        "corpora.joining",
+        "corpora.rates",
+        "corpora.removal",
+        "corpora.selection",
+        "features.subject_scaling",
+        "protocol",
+    ),
 }
 _BUILDING_BLOCKS = ("painnet.models", "painnet.features", "painnet.corpora", "painnet.ordering")
 # A class that painnet's own code names as text: a learner, or a member of a recipe.

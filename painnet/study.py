@@ -1,19 +1,28 @@
 """A whole study: corpus, features, folds, models, predictions, metrics."""
 
+import shutil
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from painnet.checks import refuse_false_results
+from painnet.checks import refuse_false_results, remove_giveaways
+from painnet.checks.order import file_order
+from painnet.controls.drift import run_controls
+from painnet.controls.permutations import permutation_test
 from painnet.corpora.corpus import Corpus, LeftOut
+from painnet.evaluation.verdict import with_verdict
 from painnet.prediction.card import make_card
 from painnet.preparation import Prepared, prepare, read_corpus, with_absolute_root, with_final_fold
 from painnet.progress import Reporter
+from painnet.protocol.positive import positive_class
 from painnet.report.page import write_report
 from painnet.report.terminal import describe_corpus, describe_left_out
 from painnet.runs.claims import Shard
 from painnet.runs.folder import FinalModel, Result, RunFolder, TestedFold
 from painnet.runs.identity import default_run_dir, identity_of
+from painnet.runs.results import collect
 from painnet.settings import Settings
-from painnet.storage import write_atomically
+from painnet.storage import DamagedFile, read_json, write_atomically
 from painnet.tracking.loggers import make_logger
 from painnet.training.contract import FoldModel, Learner
 from painnet.training.learners import make_learner
@@ -24,15 +33,15 @@ _ROWS_TRIED = 8  # to see that the final model's predictions are numbers
 
 def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     """Train whatever the run folder still lacks. None if other shards have yet to finish."""
-    settings = with_absolute_root(settings)
+    settings = with_absolute_root(settings).model_copy(update={"removed": None})
     logger = make_logger(settings)
-    corpus = read_corpus(settings)
+    corpus, settings = remove_giveaways(read_corpus(settings), settings, reporter)
     reporter.say(describe_corpus(corpus))
     identity = identity_of(settings, corpus)
     run = RunFolder(settings.run_dir or default_run_dir(settings, identity))
     run.check_free_for(identity)
     shard = Shard(*settings.shard_of)
-    if run.finished and run.is_whole() and not _lacks_final(run, settings, run.record()["folds"]):
+    if _is_complete(run, settings):
         reporter.say(f"The run in {run.path} is finished, so nothing is trained.")
         if not (run.path / "report.html").exists():
             write_report(run)
@@ -50,7 +59,7 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
             for name, content in prepared.problem.features.attachments.items():
                 write_atomically(run.path / name, content)
             _fit_and_test(corpus, prepared, learner, run, settings, logging_reporter)
-            if left := _finish(prepared, run):
+            if left := _finish(corpus, prepared, run, settings, reporter):
                 reporter.say(f"Shard {shard} is done. Other shards have {left} folds to go.")
                 return None
     result = run.result()
@@ -58,6 +67,15 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     for line in [*result.metrics["notes"], *describe_left_out(later)]:
         reporter.say(line)
     return result
+
+
+def _is_complete(run: RunFolder, settings: Settings) -> bool:
+    if not (run.finished and run.is_whole()) or _lacks_final(run, settings, run.record()["folds"]):
+        return False
+    metrics = run.result().metrics
+    permuted = (metrics["permutations"] or {}).get("count")
+    positive = positive_class(metrics["classes"], settings.positive)
+    return positive == metrics["positive"] and settings.permutations in (0, permuted)
 
 
 def _lacks_final(run: RunFolder, settings: Settings, folds: int) -> bool:
@@ -105,15 +123,32 @@ def _with_card(
     return FinalModel(model, card.model_dump(), training)
 
 
-def _finish(prepared: Prepared, run: RunFolder) -> int:
+def _finish(
+    corpus: Corpus, prepared: Prepared, run: RunFolder, settings: Settings, reporter: Reporter
+) -> int:
     """Write the results, unless some folds are left. Returns how many are."""
-    from painnet.evaluation.results import collect  # scikit-learn is slow to import
-
-    count = len(prepared.folds)
+    count, workspace = len(prepared.folds), run.workspace(Shard(*settings.shard_of)) / "controls"
     with run.claims.turn():
         if left := count - len(run.saved_folds(count)):
             return left
-        metrics, tables = collect(prepared, map(run.load_fold, range(count)))
-        run.finish(metrics, tables | {"samples": prepared.samples})
+    metrics, tables = collect(prepared, map(run.load_fold, range(count)), settings)
+    earlier: dict[str, Any] = {}
+    with suppress(DamagedFile):
+        earlier = read_json(run.path / "metrics.json")
+
+    def write(**findings: object) -> None:
+        metrics.update(with_verdict(metrics, **findings))
+        with run.claims.turn():
+            run.finish(metrics, tables | {"samples": prepared.samples})
+        shutil.rmtree(workspace, ignore_errors=True)
+
+    order = file_order(corpus, prepared.samples, settings, Reporter())
+    controls = earlier.get("controls") or run_controls(
+        prepared, order, settings, workspace, reporter
+    )
+    write(controls=controls, permutations=earlier.get("permutations"))
+    if settings.permutations:  # the results need not wait for these
+        places = run.permutations_path, workspace.with_name("permutations")
+        write(permutations=permutation_test(prepared, order, settings, *places, reporter))
     write_report(run)  # slow, and its files are each written whole, so it needs no lock
     return 0

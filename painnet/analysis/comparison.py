@@ -1,8 +1,10 @@
 """Comparing finished runs, subject by subject."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,15 +12,15 @@ import pandas as pd
 from painnet.analysis.matching import match
 from painnet.analysis.methods import Method, methods_of
 from painnet.errors import PainnetError, listed
-from painnet.evaluation.metrics import score
-from painnet.evaluation.paired import holm, mean_with_interval, sign_flip_p
+from painnet.evaluation.headline import Headline
+from painnet.evaluation.held_out import HeldOut
+from painnet.evaluation.intervals import Estimate, holm, mean_over_people
+from painnet.evaluation.metrics import LOWER_IS_BETTER, bounds_of, scores_by_subject
 from painnet.ordering import natural_order
-from painnet.protocol.task import Task
 from painnet.report.comparison_tables import Comparison
 from painnet.runs.folder import Result
 
 MOST_PAIRS = 1000
-_ERRORS = ("mae", "mse")
 _PAIR_COLUMNS = ["run", "against", "subjects", "difference", "sd", "low", "high", "better"]
 _PAIR_COLUMNS += ["worse", "p", "p_holm"]
 
@@ -32,7 +34,7 @@ def compare(
 ) -> Comparison:
     """Compare results, run folders, or folders of runs: `compare(svm, "runs/mlp")`.
 
-    `metric` is one of the runs' scores; left out, accuracy or MSE. `common` allows runs with
+    `metric` is one of the runs' scores; left out, their headline. `common` allows runs with
     different samples, and compares those that they share. `against_first` tests each method against
     the first alone. `names` replace the generated ones, one for each row.
     """
@@ -46,24 +48,17 @@ def compare(
         )
     samples, notes = match(methods, common)
     metric = _checked_metric(metric, methods[0].results[0])
-    by_seed = {
-        m.name: pd.concat([_subject_scores(r, samples, metric) for r in m.results], axis=1)
-        for m in methods
-    }
-    by_subject = pd.DataFrame({name: own.mean(axis=1) for name, own in by_seed.items()})
+    scored = {method.name: _Scored.of(method, samples, metric) for method in methods}
+    by_subject = pd.DataFrame({name: own.by_subject for name, own in scored.items()})
     by_subject = by_subject.loc[sorted(by_subject.index, key=natural_order)].rename_axis("subject")
     if by_subject.isna().all().any():
         raise PainnetError(f"{metric} is undefined for every subject of a run. Choose another.")
     if gaps := int(by_subject.isna().any(axis=1).sum()):
         notes.append(f"{metric} is undefined for {gaps} of the subjects, who are left out there.")
-    scores = _scores(by_subject, by_seed, metric)
+    scores = _scores(scored, metric)
     if len(methods) > 1:
-        notes += [
-            "The best is picked on the held-out subjects, so its score is optimistic.",
-            "Folds share training data, so where scores are near chance, p is too small and the "
-            "intervals too narrow: ask for p below 0.01 there.",
-        ]
-    table = _pairs(pairs, by_subject, samples, metric)
+        notes.append("The best is picked on the held-out subjects, so its score is optimistic.")
+    table = _pairs(pairs, scored, samples, metric)
     return Comparison(metric, scores, table, by_subject, [*_caveats(methods), *notes])
 
 
@@ -80,56 +75,96 @@ def _rename(methods: list[Method], names: Sequence[str] | None) -> None:
 
 
 def _checked_metric(metric: str | None, result: Result) -> str:
-    known = result.metrics["scores"]
+    known = [result.metrics["headline"]["name"], *result.metrics["scores"]]
     if metric is not None and metric not in known:
         raise PainnetError(f"These runs have no metric {metric}. Choose from: {listed(known)}.")
-    return metric or ("accuracy" if result.metrics["classes"] else "mse")
+    return metric or known[0]
 
 
-def _subject_scores(result: Result, samples: pd.Index, metric: str) -> pd.Series:
-    scores, kept = result.metrics["by_subject"], result.predictions["sample"].isin(samples)
-    if not kept.any():
-        scores = {}
-    elif not kept.all():
-        task, no_baseline = Task(result.metrics["classes"]), np.zeros(kept.sum())
-        scores = score(result.predictions[kept], no_baseline, task)["by_subject"]
-    return pd.Series({subject: own[metric] for subject, own in scores.items()}, dtype=float)
+@dataclass(frozen=True)
+class _Scored:
+    """A method on the compared samples. Each figure is a mean over its seeds."""
+
+    by_subject: pd.Series
+    parts: pd.DataFrame  # subjects by classes for the mean recall, else one column
+    by_seed: list[float]
+    interval: list[float] | None
+    inflation: float
+
+    @classmethod
+    def of(cls, method: Method, samples: pd.Index, metric: str) -> "_Scored":
+        seeds = [HeldOut.of(result.predictions, result.metrics) for result in method.results]
+        seeds = [held.only(held.table["sample"].isin(samples)) for held in seeds]
+        seeds = [held for held in seeds if len(held.table)]
+        recalls = [_frame(held, held.headline.scores) for held in seeds]
+        sizes = [_frame(held, held.headline.samples) for held in seeds if held.task.classes]
+        counts = _mean(sizes).to_numpy() if sizes else None
+        headline = Headline(_mean(recalls).to_numpy(), counts, seeds[0].headline.retrained)
+        if metric == headline.name:
+            own, parts = [held.headline_by_subject() for held in seeds], recalls
+            interval = headline.interval
+        else:
+            own = [
+                pd.Series({n: s[metric] for n, s in scores_by_subject(held).items()}, dtype=float)
+                for held in seeds
+            ]
+            parts = [scores.to_frame() for scores in own]
+            estimate = mean_over_people(_mean(parts).to_numpy()).inflated(headline.inflation)
+            interval = estimate.ends(*bounds_of(metric))
+        by_seed = [mean_over_people(part.to_numpy()).value for part in parts]
+        return cls(_mean(own), _mean(parts), by_seed, interval, headline.inflation)
 
 
-def _scores(
-    by_subject: pd.DataFrame, by_seed: dict[str, pd.DataFrame], metric: str
-) -> pd.DataFrame:
+def _frame(held: HeldOut, values: np.ndarray | None) -> pd.DataFrame:
+    return pd.DataFrame(values, held.subjects, held.task.classes)
+
+
+def _mean(seeds: list[Any]) -> Any:
+    return pd.concat(seeds).groupby(level=0).mean()
+
+
+def _figures(estimate: Estimate, values: pd.Series, ends: list[float] | None) -> dict[str, float]:
+    low, high = ends or (np.nan, np.nan)
+    spread = {"sd": values.std(), "low": low, "high": high}
+    return {"subjects": estimate.subjects, "mean": estimate.value, **spread}
+
+
+def _scores(scored: dict[str, _Scored], metric: str) -> pd.DataFrame:
     scores = pd.DataFrame(
         {"run": name}
-        | mean_with_interval(by_subject[name].to_numpy())
-        | {"seeds": own.shape[1], "seed_sd": own.mean().std()}
-        for name, own in by_seed.items()
+        | _figures(mean_over_people(own.parts.to_numpy()), own.by_subject, own.interval)
+        | {"seeds": len(own.by_seed), "seed_sd": pd.Series(own.by_seed).std()}
+        for name, own in scored.items()
     )
-    lowest, highest = -1 if metric in ("pcc", "icc") else 0, None if metric in _ERRORS else 1
-    scores[["low", "high"]] = scores[["low", "high"]].clip(lowest, highest)
-    best = scores["mean"].min() if metric in _ERRORS else scores["mean"].max()
+    best = scores["mean"].min() if metric in LOWER_IS_BETTER else scores["mean"].max()
     return scores.assign(optimistic=(scores["mean"] == best) & (len(scores) > 1))
 
 
+def _difference(one: Any, other: Any) -> Any:
+    """Means over seeds that are equal can differ in their last digit."""
+    differences = one - other
+    return differences.mask(differences.abs() <= 1e-12 * np.nanmax(one.abs()), 0)
+
+
 def _pairs(
-    pairs: list[tuple[Method, Method]], by_subject: pd.DataFrame, samples: pd.Index, metric: str
+    pairs: list[tuple[Method, Method]], scored: dict[str, _Scored], samples: pd.Index, metric: str
 ) -> pd.DataFrame:
     involved = {method.name: method for pair in pairs for method in pair}
     errors = {name: _errors(method, samples) for name, method in involved.items()}
     rows = []
     for against, run in pairs:
-        differences = (by_subject[run.name] - by_subject[against.name]).dropna().to_numpy()
-        # Means over seeds that are equal can differ in their last digit.
-        tied = np.abs(differences) <= 1e-12 * by_subject[run.name].abs().max()
-        differences = np.where(tied, 0, differences)
-        gains = -differences if metric in _ERRORS else differences
-        summary = mean_with_interval(differences)
+        one, other = scored[run.name], scored[against.name]
+        differences = _difference(one.by_subject, other.by_subject).dropna()
+        gains = -differences if metric in LOWER_IS_BETTER else differences
+        estimate = mean_over_people(_difference(one.parts, other.parts).to_numpy(), chance=0)
+        estimate = estimate.inflated(max(one.inflation, other.inflation))
+        summary = _figures(estimate, differences, estimate.ends())
         overlap = _shared_errors if run.results[0].metrics["classes"] else _error_correlation
         rows.append(
             {"run": run.name, "against": against.name, "difference": summary.pop("mean")}
             | summary
             | {"better": int((gains > 0).sum()), "worse": int((gains < 0).sum())}
-            | {"p": sign_flip_p(differences) if len(differences) > 1 else np.nan}
+            | {"p": estimate.p()}
             | overlap(errors[run.name], errors[against.name])
         )
     table = pd.DataFrame(rows)

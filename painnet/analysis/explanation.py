@@ -13,7 +13,7 @@ from painnet.analysis.input_parts import Part, chosen_parts, inputs_of
 from painnet.cores import count_cores
 from painnet.corpora.corpus import Corpus
 from painnet.errors import PainnetError, listed
-from painnet.evaluation.paired import mean_with_interval
+from painnet.evaluation.intervals import mean_over_people
 from painnet.features.extraction import Features
 from painnet.given.registry import given
 from painnet.overrides import dotted, override_values
@@ -71,7 +71,8 @@ def explain(
         shuffler = _Shuffler(study, prepared.problem, options, metric)
         rises = shuffler.over_folds(run, len(prepared.folds), reporter)
     notes = [*metrics["caveats"], *shuffler.notes]
-    table = _summarise(rises, shuffler.parts).assign(metric=metric, notes=" ".join(notes))
+    table = _summarise(rises, shuffler.parts, metrics["headline"]["inflation"])
+    table = table.assign(metric=metric, notes=" ".join(notes))
     write_csv(run.path / "importance.csv", table)
     draw_importance(table, metrics["caveats"], run.path / "figures")
     write_report(run)
@@ -83,7 +84,7 @@ def explain(
 def _checked_metric(metric: Metric | None, classifies: bool) -> Metric:
     suitable: list[Metric] = ["mse", "mae"]
     if classifies:
-        suitable = ["accuracy", "balanced_accuracy", "log_loss"]
+        suitable = ["mean_recall", "accuracy", "balanced_accuracy", "log_loss"]
     if metric not in (None, *suitable):
         raise PainnetError(
             f"metric={metric} does not suit this run. Choose from: {listed(suitable)}."
@@ -186,13 +187,16 @@ class _Shuffler:
         return any(key.startswith("features") for key in space)
 
 
-def _summarise(rises: pd.DataFrame, parts: dict[tuple[str, str], Part]) -> pd.DataFrame:
+def _summarise(
+    rises: pd.DataFrame, parts: dict[tuple[str, str], Part], inflation: float
+) -> pd.DataFrame:
     rows = []
     for key, values in zip(rises.columns, rises.to_numpy().T, strict=True):
-        part, summary = parts[key], mean_with_interval(values)
+        part, mean = parts[key], mean_over_people(values).inflated(inflation)
+        low, high = mean.ends() or (np.nan, np.nan)
         rows.append(
-            {"level": part.level, "name": part.name, "importance": summary.pop("mean")}
-            | {name: summary[name] for name in ("low", "high", "sd", "subjects")}
+            {"level": part.level, "name": part.name, "importance": mean.value}
+            | {"low": low, "high": high, "sd": pd.Series(values).std(), "subjects": mean.subjects}
             | {"size": part.size, "channel": part.channel, "start": part.start, "stop": part.stop}
         )
     table = pd.DataFrame(rows).astype({"start": float, "stop": float})

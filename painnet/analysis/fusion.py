@@ -11,7 +11,7 @@ from painnet.analysis.fusion_members import Member, members_of
 from painnet.corpora.corpus import LeftOut
 from painnet.digests import digest
 from painnet.errors import PainnetError
-from painnet.evaluation.results import left_out_table, study_metrics
+from painnet.evaluation.held_out import HeldOut, priors_of
 from painnet.progress import Reporter, Terminal
 from painnet.protocol.levels import median_levels, ranks_of
 from painnet.protocol.task import Task
@@ -19,6 +19,7 @@ from painnet.report.page import write_report
 from painnet.report.terminal import describe_left_out, describe_results
 from painnet.runs.folder import Result, RunFolder
 from painnet.runs.identity import CONTENT, SECTIONS, Identity
+from painnet.runs.results import left_out_table, study_metrics
 from painnet.settings import Machine
 
 _SET_ASIDE = "a fused run set it aside, to adapt to its person or as their baseline"
@@ -96,12 +97,8 @@ def _metrics(
     task: Task,
     set_aside: list[LeftOut],
 ) -> dict[str, Any]:
-    targets, trivial = task.encode(samples["label"]), np.empty(len(predictions))
-    places = pd.Index(samples["sample"]).get_indexer(predictions["sample"])
-    folds = predictions.groupby("fold").indices
-    for rows in folds.values():
-        trivial[rows] = task.trivial_prediction(np.delete(targets, places[rows]))
     of_runs = [member.record.metrics for member in members]
+    priors = priors_of(predictions, samples, task) if any(m["priors"] for m in of_runs) else None
     scored = {unit: set(predictions[unit]) for unit in ("sample", "subject")}
     # A column, block or fold is one run's own, and another run may have what that one lacks.
     left_out = [
@@ -114,10 +111,8 @@ def _metrics(
     once = {(item.unit, item.name): item for item in [*left_out, *set_aside]}
     described = ("samples", "folds", "chosen")  # what each run's methods text draws on
     return study_metrics(
-        predictions,
-        trivial,
-        task,
-        folds=len(folds),
+        HeldOut(predictions, task, priors, of_runs[0]["positive"]),
+        folds=predictions["fold"].nunique(),
         caveats=_caveats(members, predictions["runs"]),
         notes=list(dict.fromkeys(note for metrics in of_runs for note in metrics["notes"])),
         left_out=once.values(),

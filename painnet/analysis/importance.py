@@ -9,9 +9,10 @@ import pandas as pd
 
 from painnet.analysis.input_parts import Inputs, Part
 from painnet.features.extraction import Features
+from painnet.protocol.balancing import person_weights
 from painnet.training.contract import Predicted
 
-Metric = Literal["accuracy", "balanced_accuracy", "log_loss", "mae", "mse"]
+Metric = Literal["mean_recall", "accuracy", "balanced_accuracy", "log_loss", "mae", "mse"]
 
 _NUMBERS_AT_ONCE = 2**23
 _LEAST_PROBABILITY = 1e-7
@@ -29,6 +30,8 @@ def draw_donors(pools: np.ndarray, repeats: int, seed: int) -> np.ndarray:
 def sample_weights(metric: Metric, targets: np.ndarray, subjects: np.ndarray) -> np.ndarray:
     """Weights under which the sum of a subject's losses is their score. NaN if it is undefined."""
     table = pd.DataFrame({"subject": subjects, "target": targets})
+    if metric == "mean_recall":  # so that the mean over subjects is the headline
+        return person_weights(targets, subjects) * table["subject"].nunique() / len(table)
     if metric != "balanced_accuracy":
         return 1 / table.groupby("subject")["target"].transform("size").to_numpy(float)
     classes = table.groupby("subject")["target"].transform("nunique").to_numpy(float)

@@ -10,7 +10,7 @@ from painnet.errors import PainnetError
 from painnet.ordering import natural_order
 from painnet.overrides import dotted
 from painnet.runs.folder import Result, RunFolder
-from painnet.settings import Machine, Techniques
+from painnet.settings import Machine, Scoring, Techniques
 
 _TOKEN_LENGTH = 8
 
@@ -79,7 +79,8 @@ def _study_settings(folder: RunFolder) -> dict[str, Any]:
     settings = folder.settings()
     # A run from before a technique existed went without it.
     settings |= {k: v for k, v in Techniques().model_dump().items() if k not in settings}
-    values = dotted({k: v for k, v in settings.items() if k not in Machine.model_fields})
+    others = {*Machine.model_fields, *Scoring.model_fields, "removed"}
+    values = dotted({k: v for k, v in settings.items() if k not in others})
     return {k: v for k, v in values.items() if k not in ("seed", "data.root")}
 
 

@@ -1,7 +1,8 @@
 """A class that can be told from how it was recorded: by length, rate or missing data.
 
 The measure is the best balanced accuracy of a rule "the value lies in this range", for one class
-against the rest (Kuiper's statistic). It counts only if shuffled labels almost never reach it.
+against the rest (Kuiper's statistic). It counts if shuffled labels almost never reach it, or if a
+single cut all but separates the classes, which few people could never show to be beyond chance.
 """
 
 from collections.abc import Iterator
@@ -14,7 +15,9 @@ from painnet.checks.findings import Finding
 from painnet.corpora.selection import CheckName
 
 _SHUFFLES = 999
-_MOST_LUCKY_SHUFFLES = 4  # p <= 0.005, which leaves room for several measures and classes
+_LUCK = 0.005  # which leaves room for several measures and classes
+_ALL_BUT_SEPARATED = 0.9
+_FEWEST_ON_A_SIDE = 4
 _WORTH_A_CAVEAT = 0.65
 _MOST_SHUFFLED = 5_000
 
@@ -38,13 +41,15 @@ def find_giveaway(samples: pd.DataFrame, regression: bool, nuisance: Nuisance) -
     if len(distinct) < 2:
         return
     subjects = pd.factorize(samples["subject"])[0]
-    sides = [(accuracy(ranks, side), name, side) for name, side in _sides(samples, regression)]
+    sides = [(accuracy(ranks, side), name, side) for name, side in sides_of(samples, regression)]
     for score, name, side in sorted(sides, key=lambda scored: -scored[0]):
-        if score >= _WORTH_A_CAVEAT and beyond_chance(ranks, side, subjects):
+        if all_but_separates(ranks, side) or (
+            score >= _WORTH_A_CAVEAT and beyond_chance(ranks, side, subjects, _LUCK)
+        ):
             own, others = (f"{np.median(values[s]):.4g}{nuisance.unit}" for s in (side, ~side))
             what = (
-                f"{nuisance.name} alone tells {name} from the rest, with {score:.0%} balanced "
-                f"accuracy (median {own} against {others})."
+                f"{nuisance.name} alone tells {name} from the other samples, with {score:.0%} "
+                f"balanced accuracy (median {own} against {others})."
             )
             refused = score >= nuisance.refused_from
             yield Finding("fault" if refused else "caveat", nuisance.check, what, nuisance.fix)
@@ -53,14 +58,29 @@ def find_giveaway(samples: pd.DataFrame, regression: bool, nuisance: Nuisance) -
 
 def accuracy(ranks: np.ndarray, side: np.ndarray) -> float:
     """The balanced accuracy of the best range of `ranks` at telling `side` from the rest."""
+    return round(0.5 + float(np.ptp(_lead(ranks, side))) / 2, 9)
+
+
+def all_but_separates(ranks: np.ndarray, side: np.ndarray) -> bool:
+    enough = _FEWEST_ON_A_SIDE <= np.count_nonzero(side) <= len(side) - _FEWEST_ON_A_SIDE
+    return bool(enough and 0.5 + np.abs(_lead(ranks, side)).max() / 2 >= _ALL_BUT_SEPARATED)
+
+
+def rounded(values: np.ndarray) -> np.ndarray:
+    """Rates and lengths to three digits, since clocks drift."""
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.array([float(f"{value:.3g}") for value in distinct])[places].reshape(values.shape)
+
+
+def _lead(ranks: np.ndarray, side: np.ndarray) -> np.ndarray:
+    """Up to each rank, how much more of `side` has come than of the rest."""
     inside = np.count_nonzero(side)
     if not 0 < inside < len(side):
-        return 0.5
-    lead = np.cumsum(np.bincount(ranks, np.where(side, 1 / inside, -1 / (len(side) - inside))))
-    return round(0.5 + float(np.ptp(lead)) / 2, 9)
+        return np.zeros(1)
+    return np.cumsum(np.bincount(ranks, np.where(side, 1 / inside, -1 / (len(side) - inside))))
 
 
-def beyond_chance(ranks: np.ndarray, side: np.ndarray, subjects: np.ndarray) -> bool:
+def beyond_chance(ranks: np.ndarray, side: np.ndarray, subjects: np.ndarray, luck: float) -> bool:
     """A permutation test that respects the design: a person's samples are not independent."""
     random = np.random.default_rng(0)
     shares = np.bincount(subjects, side) / np.bincount(subjects)
@@ -74,12 +94,13 @@ def beyond_chance(ranks: np.ndarray, side: np.ndarray, subjects: np.ndarray) -> 
     for _ in range(_SHUFFLES):
         within_subjects = np.argsort(subjects + random.random(len(side)))
         lucky += accuracy(ranks, side[within_subjects]) >= observed
-        if lucky > _MOST_LUCKY_SHUFFLES:
+        if lucky + 1 > luck * (_SHUFFLES + 1):
             return False
     return True
 
 
-def _sides(samples: pd.DataFrame, regression: bool) -> Iterator[tuple[str, np.ndarray]]:
+def sides_of(samples: pd.DataFrame, regression: bool) -> Iterator[tuple[str, np.ndarray]]:
+    """Each class, or the ratings on either side of their median."""
     labels = samples["label"]
     if regression:
         numbers = labels.astype(float).to_numpy()

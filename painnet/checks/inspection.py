@@ -6,9 +6,11 @@ from pathlib import Path
 
 from painnet.checks.findings import Finding
 from painnet.checks.mean_response import draw_responses
+from painnet.checks.refusals import examine, examine_whole, refuse
+from painnet.checks.removals import remove_giveaways
 from painnet.checks.responses import mean_responses
 from painnet.checks.summary import describe_samples, describe_survey, describe_table
-from painnet.checks.verdict import examine, find_telling_gaps, is_regression, lend, refuse
+from painnet.checks.survey import lend
 from painnet.composition import compose_settings
 from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
 from painnet.corpora.faults import SKIP_BAD
@@ -16,6 +18,8 @@ from painnet.digests import digest
 from painnet.errors import BadSample, PainnetError, listed
 from painnet.features.joined import is_joined
 from painnet.preparation import read_corpus
+from painnet.preparation.notes import describe_removals
+from painnet.preparation.reading import is_regression
 from painnet.progress import Reporter
 from painnet.report.terminal import describe_corpus
 from painnet.settings import Settings, check
@@ -35,10 +39,13 @@ def inspect_data(
     findings: list[Finding] = []
     for study in studies:
         whole, faults = _read_past_faults(study)
+        whole, study = remove_giveaways(whole, study, reporter)
+        for line in describe_removals(study.removed):
+            reporter.say(line)
         shares, regression = shares_of(whole), is_regression(whole, study)
         if len(shares) > 1:
             reporter.say(describe_corpus(whole))
-            findings += _said(find_telling_gaps(whole, study), reporter)
+        findings += _said(examine_whole(whole, study), reporter)
         findings += [Finding("fault", None, fault) for fault in faults]
         for modality, (corpus, _) in shares.items():
             name = f"check-{study.data['_name_']}-{digest(corpus.fingerprint())[:8]}.png"

@@ -8,12 +8,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from painnet.checks import sketches
+from painnet.cache import Cache
+from painnet.checks import codes, sketches
+from painnet.cores import count_cores
 from painnet.corpora.corpus import Clip, Clips, Corpus, Recording, Signals
 from painnet.corpora.media import video_timing
 from painnet.errors import PainnetError
 from painnet.features.extraction import Extraction
 from painnet.parallel import map_in_threads
+from painnet.progress import Reporter
+from painnet.settings import Settings
+from painnet.sources import module_of, source_digest
 from painnet.storage import Arrays
 
 Item = TypeVar("Item", Recording, Clip)
@@ -37,12 +42,21 @@ class Survey:
     window: np.ndarray  # a sketch of the window, along a third axis
     whole: np.ndarray  # and of the recording that it was cut from
     landmarks: np.ndarray  # of that recording: (samples, channels, landmarks, hash and time)
+    shape: np.ndarray  # what would mark a clock or a trigger: `codes.SHAPE`, along a third axis
     unreadable: list[str]
 
     @property
     def outside(self) -> np.ndarray:
         """The samples whose recording was read, but does not contain their window."""
         return np.asarray((np.isfinite(self.rate) & np.isnan(self.seconds)).any(axis=1))
+
+
+def lend(settings: Settings, reporter: Reporter) -> Extraction:
+    modules = ["painnet.checks", module_of(settings.data.get("_target_", __name__))]
+    cache = Cache(settings.cache_dir, ["checks", [source_digest(module) for module in modules]])
+    cache.remove_abandoned_writes()
+    skip_bad = bool(settings.data.get("skip_bad"))
+    return Extraction(cache, reporter, count_cores(settings.workers), "cpu", skip_bad)
 
 
 def survey(corpus: Corpus, extraction: Extraction) -> Survey:
@@ -101,6 +115,7 @@ def _gather(
 def _unknown(samples: int, channels: int) -> Arrays:
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(_MEASURES, ())
     shapes |= {"window": (sketches.WIDTH,), "whole": (sketches.WIDTH,), "landmarks": (2, 2)}
+    shapes["shape"] = (len(codes.SHAPE),)
     return {name: np.full((samples, channels, *shape), np.nan) for name, shape in shapes.items()}
 
 
@@ -113,6 +128,7 @@ def _measure_recording(channels: list[str], recording: Recording) -> Arrays:
         found["whole"][:, index] = whole = sketches.sketch(values)
         found["rate"][:, index] = trace.rate
         found["landmarks"][:, index] = sketches.landmarks(values, trace.rate)
+        found["shape"][:, index] = codes.measure_shapes(trace)
         at_rail = _at_rail(values)
         for row, (start, stop) in enumerate(zip(trace.starts, trace.stops, strict=True)):
             if 0 <= start < stop <= len(values):

@@ -10,7 +10,7 @@ from painnet.progress import Terminal
 def run(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(prog="painnet compare", description=__doc__)
     parser.add_argument("runs", nargs="+", metavar="RUN", help="a run folder, or a folder of them")
-    parser.add_argument("--metric", help="any score of the runs; left out, accuracy or mse")
+    parser.add_argument("--metric", help="any score of the runs; left out, their headline")
     parser.add_argument(
         "--common", action="store_true", help="where samples differ, compare those in common"
     )

@@ -23,13 +23,17 @@ data:
   skip_bad: false  # true: leave out and count samples that cannot be read
   # +data.allow=[length] trains despite a finding of `painnet check`, and marks the results
 
-task: auto  # classification or regression; auto: regression for over ten distinct numbers
-class_weight: null  # balanced: each class weighs the same in training
+task: auto  # classification or regression; auto: regression for numbers on seven or more levels
+class_weight: balanced  # each class counts the same; null: each sample does
 subject_zscore: false  # true: z-score features within each person, the held-out one included
 baseline: null  # labels of each person's baseline samples, which scale their features and are not scored
 late_fusion: null  # set or channel: a model for each, weighed on inner held-out subjects
 calibrate: false  # true: fit the probabilities to training subjects that are held out in turn
 seed: 0
+
+# Scoring. A finished run is scored again under these, and its models stay.
+positive: null  # the class to detect; null: of two, the one whose name says pain
+permutations: 0  # studies on shuffled labels, for an exact test against chance, as in 999
 
 # Networks
 epochs: null  # null: 30, or more where that would be under 1,500 steps

@@ -24,6 +24,7 @@ def read(
     ignore: Sequence[str] | str = (),
     labelled: bool = True,
     columns: Sequence[str] | None = None,
+    allow: Sequence[str] = (),
 ) -> Corpus:
     """Every column is a feature but those named here. The ignored ones become metadata.
 
@@ -52,7 +53,8 @@ def read(
         values[:, some] = np.array([*map(numbers, names[some])]).T
 
     list(map_in_threads(fill, range(0, len(names), _COLUMNS_AT_ONCE), THREADS))
-    restating = np.flatnonzero(columns is None and restates_label(values, rows.samples))
+    is_checked = columns is None and "columns" not in allow
+    restating = np.flatnonzero(is_checked and restates_label(values, rows.samples))
     if copies := [names[place] for place in restating]:
         raise PainnetError(
             f"{path}: the label can be read off {listed(map(repr, copies))}, so any score would "

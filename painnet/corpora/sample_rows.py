@@ -98,6 +98,11 @@ def names_in(setting: Iterable[str] | str | None) -> list[str]:
     return [str(name) for name in setting or ()]
 
 
+def person_key(name: str) -> str:
+    """The same for names that differ only in letter case, spaces or zero-padding."""
+    return "".join(re.sub(r"(?<!\d)0+(?=\d)", "", folded(name)).split())
+
+
 def _subjects(sheet: Sheet, column: str) -> list[str]:
     subjects = sheet.text(column)
     first_rows: dict[str, int] = {}

@@ -24,11 +24,22 @@ from painnet.corpora.corpus import (
 from painnet.corpora.numerals import number_in
 from painnet.digests import digest
 from painnet.errors import PainnetError, listed
-from painnet.settings import Checked
+from painnet.settings import Checked, Section, take
 
 OTHER_CLASS = "label not in data.classes"
 
-CheckName = Literal["copies", "shared_windows", "length", "rate", "missing"]
+CheckName = Literal[
+    "copies",
+    "shared_windows",
+    "length",
+    "rate",
+    "missing",
+    "codes",
+    "columns",
+    "ids",
+    "subject_zscore",
+    "adapt",
+]
 
 
 class Selection(Checked):
@@ -41,6 +52,11 @@ class Selection(Checked):
     seconds: PositiveFloat | None = None
     skip_bad: bool = False
     allow: list[CheckName] | CheckName = []  # checks whose findings become caveats
+
+
+def allowed_checks(data: Section) -> list[str]:
+    allow = take(Selection, data, "data")[0].allow
+    return [allow] if isinstance(allow, str) else list(allow)
 
 
 def select(corpus: Corpus, selection: Selection) -> Corpus:

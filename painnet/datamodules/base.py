@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from painnet.corpora.corpus import LeftOut
 from painnet.datamodules.residence import on_device
 from painnet.datamodules.schedule import Epochs
+from painnet.protocol.balancing import class_weights
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
 from painnet.storage import Arrays
@@ -67,8 +68,13 @@ class FoldDataModule(LightningDataModule, ABC):
                 fitted["target_mean"] = np.array(targets.mean())
                 fitted["target_sd"] = np.array(targets.std() or 1.0)
             elif self.balance_classes:
-                fitted["class_weights"] = task.class_weights(targets)
+                for name, rows in (("class", fold.drawn_from), ("validation", fold.validation)):
+                    fitted[f"{name}_weights"] = self._class_weights(rows)
         return all_fitted
+
+    def _class_weights(self, rows: np.ndarray) -> np.ndarray:
+        classes = len(self.problem.task.classes or ())
+        return class_weights(self.problem.targets[rows], classes) if len(rows) else np.ones(classes)
 
     def use(self, all_fitted: Sequence[Arrays]) -> None:
         """Serve the folds that fitted these."""
@@ -86,13 +92,14 @@ class FoldDataModule(LightningDataModule, ABC):
         batch = self.values.index_select(0, rows.reshape(-1)).unflatten(0, rows.shape)
         return self.scale(batch, training).flatten(0, 1)
 
-    def labels(self, rows: Tensor) -> tuple[Tensor, Tensor | None]:
+    def labels(self, rows: Tensor, training: bool = True) -> tuple[Tensor, Tensor | None]:
         """Targets and their weights, shaped like `rows`. Numbers are standardised."""
         targets = self.targets.take(rows)
         if self.problem.task.classes is None:
             return ((targets - self.fitted["target_mean"]) / self.fitted["target_sd"]).float(), None
         if self.balance_classes:
-            return targets, self.fitted["class_weights"][:, 0].gather(1, targets)
+            weights = self.fitted["class_weights" if training else "validation_weights"]
+            return targets, weights[:, 0].gather(1, targets)
         return targets, None
 
     def padded_batches(

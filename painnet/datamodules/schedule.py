@@ -45,7 +45,7 @@ class Schedule:
     def rows_of(self, fold: Fold, epoch: int) -> np.ndarray:
         """Each member of an ensemble has its own shuffles."""
         own = replace(self, seed=member_seed(self.seed, fold.member)) if fold.member else self
-        return own.rows(fold.train, epoch)
+        return own.rows(fold.drawn_from, epoch)
 
     def dropout_seeds(self, epoch: int) -> np.ndarray:
         """One for each step, so that training resumes at any step with no random state saved."""

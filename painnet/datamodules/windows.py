@@ -1,4 +1,4 @@
-"""Raw windows of shape (channels, time), scaled in one of three ways."""
+"""Raw windows of shape (channels, time), scaled in one of four ways."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,8 +14,8 @@ from painnet.storage import Arrays
 class WindowDataModule(FoldDataModule):
     """`amplitude` centres each window and divides by the channel's mean SD in training.
 
-    `window` z-scores each window. `paper` maps a training window's own extremes to -1 and 1, and
-    uses the mean training extremes for any other window.
+    `window` z-scores each window, and `range` maps its extremes to -1 and 1. `paper` does that in
+    training alone, and uses the mean training extremes for any other window.
     """
 
     form = "raw windows"
@@ -28,8 +28,8 @@ class WindowDataModule(FoldDataModule):
 
     def scale(self, batch: Tensor, training: bool) -> Tensor:
         scaling = self.problem.features.window_scaling
-        if scaling == "paper":
-            if training:
+        if scaling in ("range", "paper"):
+            if training or scaling == "range":
                 low, high = batch.aminmax(dim=-1, keepdim=True)
             else:
                 low, high = self.fitted["low"], self.fitted["high"]

@@ -1,129 +1,198 @@
-"""Scores for each subject, their spread over subjects, and the pooled figures."""
+"""The headline, scores for each subject, their spread over subjects, and the pooled figures."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.metrics import roc_auc_score
 
-from painnet.evaluation.paired import mean_with_interval
-from painnet.ordering import natural_order
-from painnet.protocol.task import Task
+from painnet.evaluation.curves import Curves
+from painnet.evaluation.held_out import HeldOut
+from painnet.evaluation.intervals import Estimate, mean_over_people
+from painnet.protocol.design import strata_of
 
 Scores = dict[str, float | None]
+Scorer = Callable[[np.ndarray], Scores]  # of some rows
 
-_BOUNDS = {"mae": (0, np.inf), "mse": (0, np.inf), "pcc": (-1, 1), "icc": (-1, 1)}
-_RESAMPLES = 2000
+LOWER_IS_BETTER = ("relative_mse", "mae", "mse", "brier")
+_BOUNDS = {"pcc": (-1, 1), "icc": (-1, 1)} | dict.fromkeys(LOWER_IS_BETTER, (0, np.inf))
+_OF_CLASSES = ("accuracy", "balanced_accuracy", "f1", "auroc", "average_precision", "brier")
+_JACKKNIFE_GROUPS = 30
 
 
-def score(predictions: pd.DataFrame, trivial: np.ndarray, task: Task) -> dict[str, Any]:
-    """`trivial` holds, for each row, what its fold would predict from the training labels alone."""
-    truth, predicted = task.encode(predictions["label"]), task.encode(predictions["prediction"])
-    if task.classes is None:
-        model = _regression(truth, predicted)
-        # Leaving out high labels lowers the training mean, so its correlations are an artefact.
-        baseline = _regression(truth, trivial, correlate=False)
-    else:
-        probabilities = predictions[[f"p_{name}" for name in task.classes]].to_numpy()
-        model = _classification(truth, predicted, probabilities, len(task.classes))
-        baseline = _classification(truth, trivial.astype(int), None, len(task.classes))
-    groups = predictions.groupby("subject").indices
-    rows = {name: groups[name] for name in sorted(groups, key=natural_order)}
-    by_subject = {name: model(rows[name]) for name in rows}
-    everything = np.arange(len(predictions))
-    scores = _summarise(list(by_subject.values()), model(everything))
-    if task.classes is None:
-        for metric, ends in _pooled_intervals(truth, predicted, list(rows.values())).items():
-            scores[metric]["pooled_interval"] = ends
+def bounds_of(metric: str) -> tuple[float, float]:
+    return _BOUNDS.get(metric, (0, 1))
+
+
+def score(held: HeldOut) -> dict[str, Any]:
+    """The part of `metrics.json` that follows from the predictions."""
+    headline, everything = held.headline, np.arange(len(held.table))
+    model, baseline = _scorer(held), _trivial_scorer(held)
+    by_subject = scores_by_subject(held)
+    trivial = [baseline(rows) for rows in _rows_of_people(held)]
+    scores = _summarise([*by_subject.values()], model(everything), headline.inflation)
+    chances = baseline(everything)
+    for metric, estimate in _jackknife(held, model).items():
+        if (pooled := scores[metric]["pooled"]) is not None:
+            # As for a mean, a few people who all agree are no proof.
+            count, chance = estimate.subjects, chances[metric] or 0
+            least = (
+                (pooled - chance) ** 2
+                / max(count * (count - 1), 1)
+                * (metric not in ("mae", "mse"))
+            )
+            estimate = replace(
+                estimate, value=pooled, variance=np.maximum(estimate.variance, least)
+            )
+            scores[metric]["pooled_interval"] = estimate.inflated(headline.inflation).ends(
+                *bounds_of(metric)
+            )
     return {
+        "headline": headline.facts(),
+        "positive": held.positive,
+        "by_class": _by_class(held),
         "scores": scores,
-        "baseline": _summarise([baseline(r) for r in rows.values()], baseline(everything)),
+        "baseline": _summarise(trivial, chances, headline.inflation),
         "by_subject": by_subject,
+        "priors": held.priors,
     }
 
 
-def _classification(
-    truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray | None, classes: int
-) -> Callable[[np.ndarray], Scores]:
+def scores_by_subject(held: HeldOut) -> dict[str, Scores]:
+    model, own = _scorer(held), held.headline_by_subject()
+    return {
+        name: {held.headline.name: _or_none(own[name]), **model(rows)}
+        for name, rows in zip(held.subjects, _rows_of_people(held), strict=True)
+    }
+
+
+def _rows_of_people(held: HeldOut) -> list[np.ndarray]:
+    order = np.argsort(held.people, kind="stable")
+    return np.split(order, np.cumsum(np.bincount(held.people))[:-1])
+
+
+def _by_class(held: HeldOut) -> dict[str, dict[str, Any]]:
+    classes, headline = held.task.classes or [], held.headline
+    rows = {}
+    for place, name in enumerate(classes):
+        assert headline.samples is not None
+        recall = mean_over_people(headline.scores[:, place])
+        rows[name] = {
+            "recall": _or_none(recall.value),
+            "subjects": recall.subjects,
+            "samples": int(headline.samples[:, place].sum()),
+            "predicted": int(np.count_nonzero(held.predicted == place)),
+        }
+    return rows
+
+
+def _scorer(held: HeldOut) -> Scorer:
+    if held.task.classes:
+        return _classification(held, held.predicted, held.probabilities, held.evidence)
+    # Holding out high ratings lowers the training mean, which must not count as a correlation.
+    truth, predicted = held.truth - held.trivial, held.predicted - held.trivial
+    errors, agreement = _regression(held.truth, held.predicted), _regression(truth, predicted)
+
     def scores(rows: np.ndarray) -> Scores:
-        hits = rows[truth[rows] == predicted[rows]]
+        if np.ptp(held.trivial[rows]) == 0 or np.ptp(held.truth[rows]) == 0:
+            return errors(rows)
+        return errors(rows) | {name: agreement(rows)[name] for name in ("pcc", "icc")}
+
+    return scores
+
+
+def _trivial_scorer(held: HeldOut) -> Scorer:
+    """One class for all folds. Each fold's own commonest would be wrong just where tested."""
+    if not held.task.classes:
+        errors = _regression(held.truth, held.trivial)
+        return lambda rows: errors(rows) | {"pcc": None, "icc": None}
+    even = np.broadcast_to(1 / len(held.task.classes), held.probabilities.shape)
+    commonest = np.full(len(held.truth), np.bincount(held.truth).argmax())
+    return _classification(held, commonest, even, even)
+
+
+def _classification(
+    held: HeldOut, predicted: np.ndarray, probabilities: np.ndarray, evidence: np.ndarray
+) -> Scorer:
+    truth, classes = held.truth, probabilities.shape[1]
+    stated = probabilities[np.arange(len(truth)), truth]
+    # With two classes, the usual form counts one of the two equal terms.
+    squares = ((probabilities**2).sum(axis=1) - 2 * stated + 1) / (1 + (classes == 2))
+
+    def scores(rows: np.ndarray) -> Scores:
+        own = truth[rows]
         right, actual, chosen = (
             np.bincount(labels, minlength=classes)
-            for labels in (truth[hits], truth[rows], predicted[rows])
+            for labels in (own[own == predicted[rows]], own, predicted[rows])
         )
         present, involved = np.flatnonzero(actual), np.flatnonzero(actual + chosen)
-        result: Scores = dict.fromkeys(["accuracy", "balanced_accuracy", "f1", "auroc"])
+        result: Scores = dict.fromkeys(_OF_CLASSES)
         result["accuracy"] = float(right.sum() / len(rows))
-        if len(present) > 1:
-            result["balanced_accuracy"] = float(np.mean(right[present] / actual[present]))
-            result["f1"] = float(np.mean(2 * right[involved] / (actual + chosen)[involved]))
-            result["auroc"] = 0.5 if probabilities is None else _auroc(rows, present)
-        return result
-
-    def _auroc(rows: np.ndarray, present: np.ndarray) -> float:
-        assert probabilities is not None
-        against_rest = present[1:] if classes == 2 else present
-        areas = [roc_auc_score(truth[rows] == c, probabilities[rows, c]) for c in against_rest]
-        return float(np.mean(areas))
+        if len(present) < 2:
+            return result
+        curves = {c: Curves.of(own == c, evidence[rows, c]) for c in present.tolist()}
+        precisions = [curves[c].average_precision for c in held.detected if c in curves]
+        return result | {
+            "balanced_accuracy": float(np.mean(right[present] / actual[present])),
+            "f1": float(np.mean(2 * right[involved] / (actual + chosen)[involved])),
+            "auroc": float(np.mean([curve.auroc for curve in curves.values()])),
+            "average_precision": float(np.mean(precisions)) if precisions else None,
+            "brier": float(np.mean(np.bincount(own, squares[rows])[present] / actual[present])),
+        }
 
     return scores
 
 
-def _regression(
-    truth: np.ndarray, predicted: np.ndarray, correlate: bool = True
-) -> Callable[[np.ndarray], Scores]:
+def _regression(truth: np.ndarray, predicted: np.ndarray) -> Scorer:
+    """With two raters, ICC(3,1) is the covariance over the mean variance."""
+
     def scores(rows: np.ndarray) -> Scores:
-        figures = _from_moments(_moments(truth[rows], predicted[rows]).mean(axis=0))
-        result: Scores = {k: None if np.isnan(v) else float(v) for k, v in figures.items()}
-        return result if correlate else result | {"pcc": None, "icc": None}
+        errors = predicted[rows] - truth[rows]
+        x, y = (own[rows] - own[rows[0]] for own in (truth, predicted))  # a constant becomes zero
+        labels, covariance = x.var() or np.nan, np.mean((x - x.mean()) * (y - y.mean()))
+        predictions = y.var() if y.var() > 1e-20 * labels else np.nan
+        return {
+            "mae": float(np.abs(errors).mean()),
+            "mse": float(np.mean(errors**2)),
+            "pcc": _or_none(np.clip(covariance / np.sqrt(labels * predictions), -1, 1)),
+            "icc": _or_none(np.clip(2 * covariance / (labels + y.var()), -1, 1)),
+        }
 
     return scores
 
 
-def _moments(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """For each sample, the terms whose means give every regression score."""
-    errors = predicted - truth
-    x, y = truth - np.median(truth), predicted - np.median(predicted)  # a constant becomes zero
-    return np.stack([np.abs(errors), errors**2, x, y, x * x, y * y, x * y], axis=1)
+def _jackknife(held: HeldOut, scorer: Scorer) -> dict[str, Estimate]:
+    """The variance of each pooled score, from leaving out people, or groups of them, in turn."""
+    count = min(len(held.subjects), _JACKKNIFE_GROUPS)
+    if count < 2:
+        return {}
+    in_turn = np.argsort(np.argsort(strata_of(held.people, held.truth), kind="stable"))
+    groups = in_turn[held.people] % count
+    without = [scorer(np.flatnonzero(groups != group)) for group in range(count)]
+    freedom = min(count - 1, held.headline.estimate.freedom or 1)
+    return {
+        name: Estimate(
+            0, (count - 1) * np.array([s[name] for s in without], float).var(), freedom, count
+        )
+        for name in without[0]
+    }
 
 
-def _from_moments(means: np.ndarray) -> dict[str, np.ndarray]:
-    """NaN where undefined. With two raters, ICC(3,1) is the covariance over the mean variance."""
-    mae, mse, x, y, xx, yy, xy = means.T
-    labels, predictions, covariance = xx - x * x, yy - y * y, xy - x * y
-    labels = np.where(labels > 1e-12 * xx, labels, np.nan)
-    pcc = covariance / np.sqrt(labels * np.where(predictions > 1e-12 * yy, predictions, np.nan))
-    icc = 2 * covariance / (labels + predictions)
-    return {"mae": mae, "mse": mse, "pcc": np.clip(pcc, -1, 1), "icc": np.clip(icc, -1, 1)}
-
-
-def _pooled_intervals(
-    truth: np.ndarray, predicted: np.ndarray, subjects: list[np.ndarray]
-) -> dict[str, list[float] | None]:
-    """95% percentile intervals, from drawing whole subjects with replacement."""
-    terms, count = _moments(truth, predicted), len(subjects)
-    sums = np.array([terms[rows].sum(axis=0) for rows in subjects])
-    sizes = np.array([len(rows) for rows in subjects])
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    intervals: dict[str, list[float] | None] = {}
-    for metric, values in _from_moments(draws @ sums / (draws @ sizes)[:, None]).items():
-        defined = count > 1 and np.isfinite(values).mean() > 0.5
-        intervals[metric] = np.nanquantile(values, [0.025, 0.975]).tolist() if defined else None
-    return intervals
-
-
-def _summarise(by_subject: list[Scores], pooled: Scores) -> dict[str, Any]:
+def _summarise(by_subject: list[Scores], pooled: Scores, inflation: float) -> dict[str, Any]:
     summary = {}
     for metric, overall in pooled.items():
-        own = mean_with_interval(np.array([scores[metric] for scores in by_subject], float))
-        count = int(own["subjects"])
-        ends = np.clip([own["low"], own["high"]], *_BOUNDS.get(metric, (0, 1))).tolist()
+        values = np.array([scores[metric] for scores in by_subject], float)
+        own = mean_over_people(values).inflated(inflation)
         summary[metric] = {
-            "mean": own["mean"] if count else None,
-            "sd": own["sd"] if count > 1 else None,
-            "interval": ends if count > 1 else None,
-            "subjects": count,
+            "mean": _or_none(own.value),
+            "sd": float(np.nanstd(values, ddof=1)) if own.subjects > 1 else None,
+            "interval": own.ends(*bounds_of(metric)),
+            "subjects": own.subjects,
             "pooled": overall,
+            "pooled_interval": None,
         }
     return summary
+
+
+def _or_none(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)

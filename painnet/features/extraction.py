@@ -8,7 +8,7 @@ import numpy as np
 from painnet.cache import Cache
 from painnet.progress import Reporter
 
-WindowScaling = Literal["amplitude", "window", "paper"]
+WindowScaling = Literal["amplitude", "window", "range", "paper"]
 
 
 @dataclass(frozen=True)

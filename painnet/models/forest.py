@@ -40,7 +40,10 @@ class RandomForest(ClassicalModel):
         return Fitted(pack(trees))
 
     def _classifying(self, training: Training) -> list[Tree]:
-        settings, (rows, columns) = self.settings, training.values.shape
+        settings, (rows, columns) = (
+            self.settings,
+            (len(training.rows), training.table.values.shape[1]),
+        )
         tried = settings["max_features"]
         if isinstance(tried, float):
             tried *= columns

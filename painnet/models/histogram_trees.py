@@ -1,5 +1,6 @@
 """LightGBM's trees, which split binned columns: boosted, or as a random forest."""
 
+import math
 import re
 from itertools import pairwise
 from typing import Annotated, Any
@@ -50,7 +51,11 @@ class BoostedTrees(ClassicalModel):
             objective = {"objective": "multiclass", "num_class": classes}
         else:
             objective = {"objective": "binary" if classes else "regression"}
-        trees = _grow(training, training.targets, self.settings | objective, self.rounds)
+        # A balanced subset may be smaller than two whole leaves, and is sooner learnt by heart.
+        scale = math.sqrt(training.share)
+        leaves = {"min_child_samples": math.ceil(scale * self.settings["min_child_samples"])}
+        settings, rounds = self.settings | objective | leaves, math.ceil(scale * self.rounds)
+        trees = _grow(training, training.targets, settings, rounds)
         if classes:  # classes take turns; of two, the first stays at zero
             outputs = np.eye(classes)[1:] if classes == 2 else np.eye(classes)
             trees = [

@@ -1,6 +1,9 @@
 """Ridge regression on numbers or on class indicators, with its penalty chosen by subject."""
 
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from itertools import compress
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,9 +13,10 @@ from scipy.special import softmax
 from painnet.errors import PainnetError
 from painnet.models import curves
 from painnet.models.calibration import fit_mixing, fit_scaling
-from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training, subject_groups
+from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training
 from painnet.models.least_squares import ByColumns, ByRows, System
 from painnet.models.table import Table, dot_products
+from painnet.protocol.design import subject_groups
 from painnet.storage import Arrays
 
 INNER_FOLDS = 5
@@ -27,6 +31,8 @@ _UNTESTED_SHARPNESS = 4.0  # the logistic function's inverse slope at one half
 class Ridge(ClassicalModel):
     """With `degree`, an additive model: a polynomial of each column's rank."""
 
+    weights_suffice = True  # each class's bias is fitted on people whom the fit left out
+
     def __init__(
         self,
         alpha: PositiveFloat | Literal["auto"] = "auto",
@@ -36,27 +42,18 @@ class Ridge(ClassicalModel):
         self.wants_standardised = degree is None
 
     def fit(self, training: Training) -> Fitted:
-        table, rows, arrays = training.table, training.rows, {}
-        self._check_size(len(rows), table.values.shape[1])
-        if self.degree:
-            arrays["knots"] = curves.fit_knots(training.values)
-            table = Table(curves.expand(training.values, arrays["knots"], self.degree))
-            rows = np.arange(len(rows))
-        weights = np.ones(len(rows)) if training.weights is None else training.weights
+        weights = np.ones(len(training.rows)) if training.weights is None else training.weights
         classes = training.classes
         aims = np.eye(classes)[training.targets] if classes else training.targets[:, None]
         mean_aim = np.average(aims, axis=0, weights=weights)
-        mean = table.combine(rows, weights[:, None])[0] / weights.sum()
-        groups = subject_groups(training.subjects, INNER_FOLDS, training.seed)
-        kind = ByRows if len(mean) > len(rows) else ByColumns
-        system = kind(table, rows, aims - mean_aim, weights, mean, groups)
-        try:
-            alpha, held_out = self._choose(system, aims - mean_aim, weights, len(groups) > 1)
+        groups = training.groups(INNER_FOLDS)
+        system, mean, arrays = self._system(training, aims - mean_aim, weights, groups)
+        with self._solving():
+            tested = cache(system.held_out) if len(groups) > 1 else None
+            alpha, held_out = self._choose(
+                system.unit, tested, aims - mean_aim, weights, bool(classes)
+            )
             slopes = system.coefficients(alpha)
-        except np.linalg.LinAlgError:
-            raise PainnetError(
-                f"Ridge regression cannot be solved with model.alpha={self.alpha}. Raise it."
-            ) from None
         # The last row holds the intercepts.
         linear = np.vstack([slopes, mean_aim - mean @ slopes])
         outputs = None
@@ -74,12 +71,76 @@ class Ridge(ClassicalModel):
         return Fitted(arrays, {"alpha": alpha} if self.alpha == "auto" else {}, outputs)
 
     def predict(self, arrays: Arrays, values: np.ndarray) -> Outputs:
-        if self.degree:
-            values = curves.expand(values, arrays["knots"], self.degree)
-        scores = dot_products(values, arrays["weights"]) + arrays["intercepts"]
+        scores = (
+            dot_products(self._inputs(values, arrays), arrays["weights"]) + arrays["intercepts"]
+        )
         if scores.shape[1] == 1:
             return Outputs.of_numbers(scores[:, 0])
         return Outputs.of_probabilities(softmax(scores, axis=1))
+
+    def try_each(self, trainings: Sequence[Training], rows: np.ndarray) -> Iterator[Outputs]:
+        """Ratings, or two equal classes, are columns of one system. Such classes need no biases."""
+        plain = [
+            t.share == 1
+            and t.weights is None
+            and (not t.classes or 2 * t.targets.sum() == len(t.rows) and t.classes == 2)
+            for t in trainings
+        ]
+        together = self._try_together(list(compress(trainings, plain)), rows)
+        alone = super().try_each(
+            [t for t, is_plain in zip(trainings, plain, strict=True) if not is_plain], rows
+        )
+        return (next(together if is_plain else alone) for is_plain in plain)
+
+    def _try_together(self, trainings: list[Training], rows: np.ndarray) -> Iterator[Outputs]:
+        first, aims = trainings[0], np.array([training.targets for training in trainings], float)
+        means, weights = aims.mean(axis=1), np.ones(len(first.rows))
+        aims -= means[:, None]
+        groups = subject_groups(first.subjects, weights, INNER_FOLDS, first.seed)
+        system, mean, arrays = self._system(first, aims.T, weights, groups)
+        inputs = self._inputs(first.table.values[rows], arrays) - mean
+        held_out = cache(lambda alpha: np.ascontiguousarray(system.held_out(alpha).T))
+        predicted = cache(lambda alpha: (inputs @ system.coefficients(alpha)).T)
+        for place, own in enumerate(aims):
+            with self._solving():
+                tested = (
+                    (lambda alpha, place=place: held_out(alpha)[place, :, None])
+                    if len(groups) > 1 and self.alpha == "auto"
+                    else None
+                )
+                scores = predicted(
+                    self._choose(system.unit, tested, own[:, None], weights, bool(first.classes))[0]
+                )[place]
+            if first.classes:
+                yield Outputs.of_probabilities(0.5 + np.tanh(scores)[:, None] * [-0.5, 0.5])
+            else:
+                yield Outputs.of_numbers(scores + means[place])
+
+    def _system(
+        self, training: Training, aims: np.ndarray, weights: np.ndarray, groups: list[np.ndarray]
+    ) -> tuple[System, np.ndarray, Arrays]:
+        """Also the mean input, and the arrays that make inputs of values."""
+        table, rows, arrays = training.table, training.rows, {}
+        self._check_size(len(rows), table.values.shape[1])
+        if self.degree:
+            values = training.values
+            arrays["knots"] = curves.fit_knots(values)
+            table, rows = Table(self._inputs(values, arrays)), np.arange(len(rows))
+        mean = table.combine(rows, weights[:, None])[0] / weights.sum()
+        kind = ByRows if len(mean) > len(rows) else ByColumns
+        return kind(table, rows, aims, weights, mean, groups), mean, arrays
+
+    def _inputs(self, values: np.ndarray, arrays: Arrays) -> np.ndarray:
+        return curves.expand(values, arrays["knots"], self.degree) if self.degree else values
+
+    @contextmanager
+    def _solving(self) -> Iterator[None]:
+        try:
+            yield
+        except np.linalg.LinAlgError:
+            raise PainnetError(
+                f"Ridge regression cannot be solved with model.alpha={self.alpha}. Raise it."
+            ) from None
 
     def working_bytes(self, rows: int, columns: int) -> int:
         expanded = columns * (self.degree or 1)
@@ -94,20 +155,25 @@ class Ridge(ClassicalModel):
             )
 
     def _choose(
-        self, system: System, aims: np.ndarray, weights: np.ndarray, testable: bool
+        self,
+        unit: float,
+        held_out: Callable[[float], np.ndarray] | None,
+        aims: np.ndarray,
+        weights: np.ndarray,
+        classifies: bool,
     ) -> tuple[float, np.ndarray | None]:
         """The penalty, and the outputs under it for subjects that a fit left out."""
-        alphas = [float(f"{relative * system.unit:.2g}") for relative in _RELATIVE_PENALTIES]
+        alphas = _penalties(unit)
         best = _FIRST_TRIED
         if not isinstance(self.alpha, str):
-            alphas, best = [self.alpha], 0
-        if not testable:
+            alphas, best = (self.alpha,), 0
+        if held_out is None:
             return alphas[best], None
-        held_out = cache(system.held_out)
 
+        @cache
         def error(place: int) -> float:
             outputs = held_out(alphas[place])
-            if aims.shape[1] > 1:  # calibration rescales class scores, so their size is no fault
+            if classifies:  # calibration rescales class scores, so their size is no fault
                 agreement = max(weights @ (outputs * aims).sum(axis=1), 0)
                 outputs = outputs * agreement / (weights @ (outputs**2).sum(axis=1) or 1)
             return float(weights @ ((outputs - aims) ** 2).sum(axis=1))
@@ -116,6 +182,11 @@ class Ridge(ClassicalModel):
             while 0 <= best + step < len(alphas) and error(best + step) < error(best):
                 best += step
         return alphas[best], held_out(alphas[best])
+
+
+@lru_cache(maxsize=64)
+def _penalties(unit: float) -> tuple[float, ...]:
+    return tuple(float(f"{relative * unit:.2g}") for relative in _RELATIVE_PENALTIES)
 
 
 def _mixing(scores: np.ndarray, training: Training) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from painnet.models import smo
 from painnet.models.calibration import fit_sharpness
-from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training, subject_groups
+from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training
 from painnet.models.kernels import Kernel
 from painnet.models.table import MOST_ROWS_PAIRED, dot_products
 from painnet.storage import Arrays
@@ -58,15 +58,12 @@ class SupportVectorMachine(ClassicalModel):
         else:
             kernel = Kernel(self.kernel, float(arrays["gamma"]), self.degree, self.coef0)
             decisions = kernel.between(values, arrays["vectors"]) @ arrays["coefficients"]
-        decisions += arrays["intercepts"]
-        if "sharpness" not in arrays:
-            return Outputs.of_numbers(decisions[:, 0])
-        labels, scores = _vote(decisions)
-        return Outputs(labels, softmax(arrays["sharpness"] * scores, axis=1))
+        return _outputs(decisions + arrays["intercepts"], arrays.get("sharpness"))
 
-    def try_on(self, training: Training, rows: np.ndarray) -> np.ndarray:
+    def try_on(self, training: Training, rows: np.ndarray) -> Outputs:
         solver = self._solver(training)
-        return solver.targets_of(solver.decide(solver.solve(self._cost(solver)), rows))
+        decisions = solver.decide(solver.solve(self._cost(solver)), rows)
+        return _outputs(decisions, np.ones(1) if training.classes else None)
 
     def working_bytes(self, rows: int, columns: int) -> int:
         return 12 * min(rows, MOST_ROWS_PAIRED) ** 2 + 8 * rows * min(columns, 4096)
@@ -140,7 +137,7 @@ class _Solver:
     def held_out(self, cost: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Positions of some training subjects, and decisions on them by a fit to the others."""
         training = self.training
-        for held in subject_groups(training.subjects, _INNER_FOLDS, training.seed):
+        for held in training.groups(_INNER_FOLDS):
             rest = np.delete(np.arange(len(training.rows)), held)
             if len(np.unique(training.targets[rest])) >= (training.classes or 1):
                 yield held, self.decide(self.solve(cost, rest), training.rows[held])
@@ -175,6 +172,13 @@ class _Solver:
         coefficients = np.zeros(len(positions))
         coefficients[machine.support_] = sign * machine.dual_coef_[0]
         return coefficients, sign * machine.intercept_[0]
+
+
+def _outputs(decisions: np.ndarray, sharpness: np.ndarray | None) -> Outputs:
+    if sharpness is None:
+        return Outputs.of_numbers(decisions[:, 0])
+    labels, scores = _vote(decisions)
+    return Outputs(labels, softmax(sharpness * scores, axis=1))
 
 
 def _vote(decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -29,6 +29,7 @@ class Intake(Checked):
     seconds: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None  # least, usual and most
     sound_rate: PositiveInt | None
     fixed_length: bool = False  # whether it needs windows of just that length
+    anti_alias: bool = True  # how training brought its channels to one rate
 
 
 class Card(Intake):
@@ -73,6 +74,7 @@ def make_card(
             seconds=tuple(np.quantile(lengths, [0, 0.5, 1]).tolist()) if lengths else None,
             sound_rate=rate,
             fixed_length=bool(own.seconds),
+            anti_alias=not settings.removed or settings.removed.anti_alias,
         )
         if not (settings.subject_zscore or settings.baseline):
             arrays[part_name("ranges", name)] = ranges.fit_ranges(own, intake.channels)

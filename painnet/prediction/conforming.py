@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -19,11 +18,11 @@ from painnet.corpora.corpus import (
     Trace,
     modality_of,
 )
+from painnet.corpora.rates import SAME_RATE, at_rate
 from painnet.corpora.tables import folded
 from painnet.errors import PainnetError, listed
 from painnet.prediction.card import Intake
 
-_SAME_RATE = 1e-3  # a clock column gives a rate only so exactly
 _SAME_LENGTH = 0.02
 _USUAL_BAND = 16_000  # Hz; the feature sets hear no more of a sound unless told to
 
@@ -74,11 +73,10 @@ class Conformer:
         loaded, traces = recording.load(), {}
         for channel, name in zip(self._card.channels, names, strict=True):
             trace = self._cut(loaded[name], recording.rows)
-            if not math.isclose(trace.rate, channel.rate, rel_tol=_SAME_RATE):
+            if not math.isclose(trace.rate, channel.rate, rel_tol=SAME_RATE):
                 note = f"{channel.name} was resampled from {trace.rate:.4g} to {channel.rate:g} Hz."
                 self.notes[note] = None
-                at_rate = _windows_at_rate if self._windows_alone else _whole_at_rate
-                trace = at_rate(trace, channel.rate)
+                trace = at_rate(trace, channel.rate, self._windows_alone, self._card.anti_alias)
             if self._exact and self._card.seconds:
                 trace = _of_length(trace, round(self._card.seconds[1] * trace.rate))
             traces[channel.name] = trace
@@ -121,18 +119,6 @@ def matched(kind: str, wanted: Sequence[str], present: Sequence[str]) -> list[in
     return [places[folded(name)] for name in wanted]
 
 
-def _windows_at_rate(trace: Trace, rate: float) -> Trace:
-    """Each on its own, so that what follows a window cannot reach it."""
-    windows = [
-        _resampled(trace.values[start:stop], trace.rate, rate)
-        if 0 <= start < stop - 1 < len(trace.values)
-        else np.empty(0)
-        for start, stop in zip(trace.starts, trace.stops, strict=True)
-    ]
-    bounds = np.cumsum([0, *map(len, windows)])
-    return Trace(np.concatenate(windows), rate, bounds[:-1], bounds[1:])
-
-
 def _of_length(trace: Trace, points: int) -> Trace:
     """Windows that are a few points off are cut, or hold their last value."""
     starts, stops = trace.starts, trace.stops
@@ -142,33 +128,3 @@ def _of_length(trace: Trace, points: int) -> Trace:
     places = np.minimum(starts[inside, None] + np.arange(points), stops[inside, None] - 1)
     ends = np.cumsum(inside) * points
     return Trace(trace.values[places.ravel()], trace.rate, ends - inside * points, ends)
-
-
-def _whole_at_rate(trace: Trace, rate: float) -> Trace:
-    scale = rate / trace.rate
-    starts = np.floor(trace.starts * scale).astype(np.int64)
-    stops = starts + np.rint((trace.stops - trace.starts) * scale).astype(np.int64)
-    return Trace(_resampled(trace.values, trace.rate, rate), rate, starts, stops)
-
-
-def _resampled(values: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
-    from scipy.signal import resample_poly
-
-    known, steps = np.isfinite(values), np.arange(len(values))
-    places = np.arange(round(len(values) * new_rate / rate)) * (rate / new_rate)
-    if not known.any():
-        return np.full(len(places), np.nan)
-    filled = np.interp(steps, steps[known], values[known])
-    # The filter's ripple grows with the level, so the line between the ends goes round it.
-    ends = [0, len(values) - 1], filled[[0, -1]]
-    ratio = Fraction(new_rate / rate).limit_denominator(max(500, math.ceil(rate / new_rate)))
-    changed = resample_poly(
-        filled - np.interp(steps, *ends),
-        ratio.numerator,
-        ratio.denominator,
-        window=("kaiser", 8),
-        padtype="antireflect",
-    )
-    changed = np.interp(places, np.arange(len(changed)) / float(ratio), changed)
-    missing = np.interp(places, steps, known.astype(float)) < 0.5
-    return np.where(missing, np.nan, changed + np.interp(places, *ends))

@@ -32,6 +32,7 @@ from painnet.prediction.describing import (
 )
 from painnet.preparation.baselines import baseline_labels
 from painnet.progress import Reporter
+from painnet.protocol.positive import positive_class
 from painnet.protocol.problem import Problem
 from painnet.protocol.task import Task
 from painnet.runs.folder import FinalModel, RunFolder
@@ -67,6 +68,7 @@ class Model:
         self.card = check(Card, self.final.card, str(self.run.final_path))
         self.task = Task(self.card.classes)
         self.settings = as_chosen(settings, self.final.model.chosen)
+        self.positive = positive_class(self.card.classes, settings.positive)
         intakes: Mapping[str, Intake] = self.card.sets or {"": self.card}
         self.sets = {name: self._describer(name, own, moved or {}) for name, own in intakes.items()}
         keys = [own.key for own in self.sets.values()]

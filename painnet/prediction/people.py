@@ -8,7 +8,7 @@ import numpy as np
 
 from painnet.corpora.corpus import Clips, Corpus, Signals, shares_of
 from painnet.corpora.digest_memo import UNREADABLE, digests_by_path
-from painnet.corpora.tables import folded
+from painnet.corpora.sample_rows import person_key
 from painnet.digests import digest
 from painnet.settings import Section
 from painnet.storage import Arrays
@@ -76,11 +76,11 @@ def seen_subjects(
     names: Iterable[str], trained: list[str], matches: dict[str, str], same_corpus: bool
 ) -> dict[str, str]:
     """Why each is no stranger. `matches` says whose recordings some of them have."""
-    known = set(map(folded, trained))
-    matches = {name: other for name, other in matches.items() if folded(other) in known}
-    same_corpus |= any(folded(name) == folded(other) for name, other in matches.items())
+    known = set(map(person_key, trained))
+    matches = {name: other for name, other in matches.items() if person_key(other) in known}
+    same_corpus |= any(person_key(name) == person_key(other) for name, other in matches.items())
     seen = dict.fromkeys(matches, "the model was trained on recordings of theirs")
-    named = [name for name in names if same_corpus and folded(name) in known]
+    named = [name for name in names if same_corpus and person_key(name) in known]
     return seen | dict.fromkeys(named, "the model was trained on them")
 
 

@@ -20,6 +20,7 @@ from painnet.prediction.files import Slide, samples_of_file
 from painnet.prediction.model import NEEDS_SUBJECTS, UNUSABLE, Baselines, Model
 from painnet.prediction.output import check_output, describe_predictions, plot_path
 from painnet.prediction.request import Request, read_for
+from painnet.preparation.reading import filters_windows_alone
 from painnet.progress import Reporter
 from painnet.report.terminal import describe_left_out
 from painnet.runs.spreadsheets import write_csv
@@ -86,7 +87,7 @@ def predict(
         if plotted:
             from painnet.report.pain_curve import save_pain_curve
 
-            save_pain_curve(table, model.task.classes, caveats, plot_path(output))
+            save_pain_curve(table, model.task.classes, model.positive, caveats, plot_path(output))
             reporter.say(f"The pain curve is in {plot_path(output)}")
     return table
 
@@ -135,10 +136,9 @@ def _of_files(
     settings = SignalSettings(
         reading.time_column, reading.sampling_rate, tuple(names_in(reading.ignore))
     )
-    filters_alone = all(
-        s.section.get("filter_over", "window") == "window" for s in model.sets.values()
+    context = (
+        0 if filters_windows_alone(model.settings.features) else _SECONDS_FOR_FILTERS_TO_SETTLE
     )
-    context = 0 if filters_alone else _SECONDS_FOR_FILTERS_TO_SETTLE
     slide = Slide(options.window, options.step, context, options.subject)
     if missing := [path for path in paths if not path.exists()]:
         key = "input" if missing[0] in [Path(p).expanduser() for p in options.input] else "baseline"

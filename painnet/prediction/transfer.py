@@ -8,10 +8,11 @@ import pandas as pd
 
 from painnet.corpora.corpus import Corpus, LeftOut
 from painnet.corpora.numerals import number_in
+from painnet.corpora.sample_rows import person_key
 from painnet.corpora.selection import OTHER_CLASS, Selection, with_labels
 from painnet.corpora.tables import folded
 from painnet.errors import PainnetError, listed
-from painnet.evaluation.results import study_metrics
+from painnet.evaluation.held_out import HeldOut
 from painnet.features.subject_scaling import fit_baselines
 from painnet.prediction import people
 from painnet.prediction.card import each_set, part_name
@@ -23,6 +24,7 @@ from painnet.preparation.baselines import SERVES, baseline_labels, draw_baseline
 from painnet.progress import Reporter
 from painnet.report.terminal import describe_corpus, describe_left_out
 from painnet.runs.folder import Result
+from painnet.runs.results import study_metrics
 from painnet.settings import Section, take
 
 
@@ -70,8 +72,8 @@ def transfer(model: Model, request: Request, choices: Sequence[str], reporter: R
     caveats = ["These are the scores of the run's final model on other data."]
     caveats += ["This data is simulated."] * corpus.simulated
     caveats += model.caveats
-    trained = set(map(folded, card.subjects))
-    if namesakes := [name for name in table["subject"].unique() if folded(name) in trained]:
+    trained = set(map(person_key, card.subjects))
+    if namesakes := [name for name in table["subject"].unique() if person_key(name) in trained]:
         caveats.append(
             f"{listed(namesakes)} share a name with a training subject, but no corpus or "
             "recording, and count as unseen. If they are the same people, set same_people=true."
@@ -85,9 +87,7 @@ def transfer(model: Model, request: Request, choices: Sequence[str], reporter: R
             f"{flagged:,} of the scored samples are flagged as unlike the training data."
         )
     metrics = study_metrics(
-        table,
-        np.full(len(table), card.trivial),
-        model.task,
+        HeldOut(table, model.task, None if card.classes else {"0": [card.trivial]}, model.positive),
         folds=1,
         caveats=caveats,
         notes=described.notes,

@@ -1,5 +1,6 @@
 """From settings to what a learner needs: the corpus, its features and its folds."""
 
+import inspect
 from dataclasses import dataclass, replace
 from operator import getitem
 
@@ -11,7 +12,7 @@ from painnet.corpora.selection import OTHER_CLASS, with_labels
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
 from painnet.features.subject_scaling import fit_baselines, scale_by_baselines, zscore_each_subject
-from painnet.preparation import gaps
+from painnet.preparation import gaps, notes
 from painnet.preparation.baselines import SERVES, baseline_labels, draw_baseline
 from painnet.preparation.extracting import extract
 from painnet.preparation.reading import (
@@ -23,17 +24,20 @@ from painnet.preparation.reading import (
 )
 from painnet.progress import Reporter
 from painnet.protocol.adaptation import set_aside
+from painnet.protocol.design import is_between_people
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, final_fold, make_folds, mixes_subjects
 from painnet.settings import USUAL_VALIDATION, Section, Settings, bind
 
 __all__ = [
     "Prepared",
+    "held_out_rows",
     "prepare",
     "read_corpus",
     "read_data",
     "with_absolute_root",
     "with_final_fold",
+    "with_validation",
 ]
 
 _MOST_BYTES_TO_COPY = 2**28
@@ -51,7 +55,7 @@ class Prepared:
 
 
 def prepare(corpus: Corpus, settings: Settings, reporter: Reporter) -> Prepared:
-    split = bind("protocol", settings.protocol)
+    bind("protocol", settings.protocol)  # a misspelt setting must not wait for the features
     features = _features(corpus, settings, settings.features, reporter)
     names, unusable = corpus.samples["sample"].tolist(), features.unusable
     usable = np.delete(np.arange(len(names)), list(unusable))
@@ -78,10 +82,15 @@ def prepare(corpus: Corpus, settings: Settings, reporter: Reporter) -> Prepared:
 
     task, features = task_of(samples, settings), of_usable(features)
     subjects, targets = samples["subject"].to_numpy(object), task.encode(samples["label"])
-    folds = make_folds(
-        subjects, split(subjects, settings.seed), _validation(settings), settings.seed
+    between_people = bool(task.classes) and is_between_people(subjects, targets)
+    said = notes.describe_removals(settings.removed) + notes.describe_balancing(
+        between_people, settings
     )
+    features = replace(features, notes=said + features.notes)
+    problem = Problem(features, targets, subjects, task, with_features, between_people)
+    folds = with_validation(problem, held_out_rows(problem, settings), settings)
     caveats = ["The data is simulated."] if corpus.simulated else []
+    caveats += notes.device_caveats(settings.removed)
     if mixes_subjects(subjects, folds):
         caveats.append(
             "The same people are in training and test. This is no score on unseen people."
@@ -92,13 +101,28 @@ def prepare(corpus: Corpus, settings: Settings, reporter: Reporter) -> Prepared:
     lost = gaps.lost_on_model(features, folds, settings)
     for line in lost:  # before the time to train is spent
         reporter.say(f"Note: {line}")
-    problem = Problem(features, targets, subjects, task, with_features)
     return Prepared(samples, problem, folds, left_out, caveats + features.caveats + lost)
 
 
 def with_final_fold(prepared: Prepared, settings: Settings) -> list[Fold]:
-    folds, subjects = prepared.folds, prepared.problem.subjects
-    return [*folds, final_fold(subjects, len(folds), _validation(settings), settings.seed)]
+    folds, problem = prepared.folds, prepared.problem
+    validation = _validation(settings), settings.seed, _strata(problem)
+    return [*folds, final_fold(problem.subjects, len(folds), *validation)]
+
+
+def held_out_rows(problem: Problem, settings: Settings) -> list[np.ndarray]:
+    split = bind("protocol", settings.protocol)
+    offer = {"strata": _strata(problem)} if "strata" in inspect.signature(split).parameters else {}
+    return list(split(problem.subjects, settings.seed, **offer))
+
+
+def with_validation(problem: Problem, held_out: list[np.ndarray], settings: Settings) -> list[Fold]:
+    validation = _validation(settings), settings.seed, _strata(problem)
+    return make_folds(problem.subjects, held_out, *validation)
+
+
+def _strata(problem: Problem) -> np.ndarray | None:
+    return problem.targets if problem.between_people else None
 
 
 def _features(corpus: Corpus, settings: Settings, section: Section, reporter: Reporter) -> Features:

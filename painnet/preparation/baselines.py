@@ -9,7 +9,7 @@ from painnet.digests import digest
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
 from painnet.features.joined import lacks
-from painnet.protocol.task import Task
+from painnet.protocol.task import Task, task_kind
 from painnet.settings import Settings
 
 SERVES = "it serves as its person's baseline"
@@ -29,7 +29,11 @@ def serves_only_as_baseline(corpus: Corpus, settings: Settings) -> np.ndarray:
     marked = with_labels(corpus, baseline_labels(settings), "baseline")
     words = marked & pd.to_numeric(labels, errors="coerce").isna().to_numpy()
     others = labels[~words]
-    if words.any() and others.nunique() > 1 and Task.of(others, settings.task).classes is None:
+    if (
+        words.any()
+        and others.nunique() > 1
+        and Task.of(others, task_kind(settings)).classes is None
+    ):
         return words
     return np.zeros(len(labels), bool)
 

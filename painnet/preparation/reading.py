@@ -8,17 +8,23 @@ import pandas as pd
 
 from painnet.corpora.corpus import MODALITIES, Corpus, modality_of
 from painnet.corpora.joining import join_modalities
-from painnet.corpora.selection import Selection, select, with_labels
+from painnet.corpora.removal import without
+from painnet.corpora.selection import Selection, allowed_checks, select, with_labels
 from painnet.errors import PainnetError, listed
 from painnet.features.joined import sets_of
 from painnet.preparation.baselines import baseline_labels, serves_only_as_baseline
-from painnet.protocol.task import Task
+from painnet.protocol.positive import positive_class
+from painnet.protocol.task import Task, task_kind
 from painnet.settings import Section, Settings, bind, take
 
 
 def read_corpus(settings: Settings) -> Corpus:
     corpus = read_data(settings)
-    task_of(corpus.samples[in_study(corpus, settings)], settings)
+    if settings.removed:
+        corpus = without(corpus, settings.removed, filters_windows_alone(settings.features))
+    positive_class(
+        task_of(corpus.samples[in_study(corpus, settings)], settings).classes, settings.positive
+    )
     return corpus
 
 
@@ -30,6 +36,7 @@ def read_data(
     if "root" in section and section["root"] in ("???", None):
         raise PainnetError(f"data={section['_name_']} needs data.root=PATH, where the data lies.")
     offered = {"cache_dir": settings.cache_dir, "skip_bad": selection.skip_bad, **also_offered}
+    offered["allow"] = allowed_checks(settings.data)
     wanted = modalities or modalities_needed(settings.features)
     whole = join_modalities(*(_read(section, name, offered, wanted) for name in wanted))
     corpus = select(whole, _with_unscored_classes(selection, whole, settings))
@@ -41,6 +48,15 @@ def read_data(
 def modalities_needed(features: Section) -> list[str]:
     needed = [own["modality"] for own in sets_of(features).values()]
     return [name for name in dict.fromkeys([*MODALITIES, *needed]) if name in needed]
+
+
+def filters_windows_alone(features: Section) -> bool:
+    return all(own.get("filter_over", "window") == "window" for own in sets_of(features).values())
+
+
+def is_regression(corpus: Corpus, settings: Settings) -> bool:
+    labels = corpus.samples["label"][in_study(corpus, settings)]
+    return Task.of(labels, task_kind(settings)).classes is None
 
 
 def in_study(corpus: Corpus, settings: Settings) -> np.ndarray:
@@ -67,7 +83,7 @@ def task_of(samples: pd.DataFrame, settings: Settings) -> Task:
             f"A study needs at least two subjects, but the data has {len(subjects)} with usable "
             f"samples ({listed(subjects) or 'none'}). Check the subject column and data.subjects."
         )
-    return Task.of(samples["label"], settings.task)
+    return Task.of(samples["label"], task_kind(settings))
 
 
 def _read(section: Section, modality: str, offered: Section, wanted: list[str]) -> Corpus:

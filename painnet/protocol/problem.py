@@ -20,3 +20,9 @@ class Problem:
     task: Task
     # The same samples under other `features` settings, for a search over those.
     with_features: Callable[[dict[str, Any]], Features] | None = None
+    # Whether most people have one class. Like the splits, it is decided once for the corpus.
+    between_people: bool = False
+
+    def weighs_classes(self, class_weight: str | None) -> bool:
+        """Between people it is no choice: a class's share would tell who is held out."""
+        return bool(self.task.classes) and (self.between_people or class_weight == "balanced")

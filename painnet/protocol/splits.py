@@ -1,4 +1,8 @@
-"""Protocols: each gives the rows that are held out in each fold. None of them reads a label."""
+"""Protocols: each gives the rows that are held out in each fold.
+
+`strata` are the samples' classes where most people have only one, and otherwise None. Groups of
+people then hold the classes in proportion.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +14,7 @@ from pydantic import Field
 
 from painnet.errors import PainnetError, listed
 from painnet.ordering import natural_order
+from painnet.protocol.design import interleaved, ranks_within, strata_of
 
 FoldCount = Annotated[int, Field(ge=2)]
 
@@ -26,6 +31,11 @@ class Fold:
     # Labelled samples of the held-out person to fine-tune on. They are in no fold's `test`.
     adapt: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     member: int = 0  # which network of the fold's ensemble, while they train
+    balanced: np.ndarray | None = None  # the part of `train` that a network draws its batches from
+
+    @property
+    def drawn_from(self) -> np.ndarray:
+        return self.train if self.balanced is None else self.balanced
 
 
 def leave_one_subject_out(subjects: np.ndarray, seed: int) -> list[np.ndarray]:
@@ -33,10 +43,16 @@ def leave_one_subject_out(subjects: np.ndarray, seed: int) -> list[np.ndarray]:
     return [rows[name] for name in _names(subjects)]
 
 
-def group_kfold(subjects: np.ndarray, seed: int, folds: FoldCount) -> list[np.ndarray]:
+def group_kfold(
+    subjects: np.ndarray, seed: int, folds: FoldCount, strata: np.ndarray | None = None
+) -> list[np.ndarray]:
     names = _shuffled(subjects, seed)
     _check_enough(folds, len(names), "subjects")
-    return [_rows_of(subjects, group) for group in np.array_split(names, folds)]
+    groups = np.array_split(names, folds)
+    if strata is not None:
+        in_turn = names[np.argsort(_strata_of(names, subjects, strata), kind="stable")]
+        groups = [in_turn[number::folds] for number in range(folds)]
+    return [_rows_of(subjects, group) for group in groups]
 
 
 def holdout(
@@ -44,10 +60,11 @@ def holdout(
     seed: int,
     share: Annotated[float, Field(gt=0, lt=1)],
     subjects: list[str] | None,
+    strata: np.ndarray | None = None,
 ) -> list[np.ndarray]:
     names = _shuffled(everyone, seed)
     if subjects is None:
-        return [_rows_of(everyone, names[: _count(share, len(names))])]
+        return [_rows_of(everyone, names[_share_of(_strata_of(names, everyone, strata), share)])]
     if absent := sorted(set(subjects) - set(names)):
         raise PainnetError(f"protocol.subjects names {listed(absent)}, who are not in the corpus.")
     if not 0 < len(set(subjects)) < len(names):
@@ -62,17 +79,23 @@ def kfold(subjects: np.ndarray, seed: int, folds: FoldCount) -> list[np.ndarray]
 
 
 def make_folds(
-    subjects: np.ndarray, held_out: Sequence[np.ndarray], validation: float, seed: int
+    subjects: np.ndarray,
+    held_out: Sequence[np.ndarray],
+    validation: float,
+    seed: int,
+    strata: np.ndarray | None = None,
 ) -> list[Fold]:
     """Complete each fold, setting a share of its other subjects aside for validation."""
     codes = _codes(subjects)
-    return [_fold(number, codes, test, validation, seed) for number, test in enumerate(held_out)]
+    return [_fold(n, codes, test, validation, seed, strata) for n, test in enumerate(held_out)]
 
 
-def final_fold(subjects: np.ndarray, number: int, validation: float, seed: int) -> Fold:
+def final_fold(
+    subjects: np.ndarray, number: int, validation: float, seed: int, strata: np.ndarray | None
+) -> Fold:
     """Holds no one out."""
     codes = _codes(subjects)
-    return replace(_fold(number, codes, np.empty(0, int), validation, seed), final=True)
+    return replace(_fold(number, codes, np.empty(0, int), validation, seed, strata), final=True)
 
 
 def count_tested(folds: Iterable[Fold]) -> int:
@@ -89,7 +112,14 @@ def mixes_subjects(subjects: np.ndarray, folds: Sequence[Fold]) -> bool:
     return any(np.isin(codes[fold.test], codes[fold.train]).any() for fold in folds)
 
 
-def _fold(number: int, codes: np.ndarray, test: np.ndarray, validation: float, seed: int) -> Fold:
+def _fold(
+    number: int,
+    codes: np.ndarray,
+    test: np.ndarray,
+    validation: float,
+    seed: int,
+    strata: np.ndarray | None,
+) -> Fold:
     rest = np.delete(np.arange(len(codes)), test)
     validates = np.zeros(codes.max() + 1, bool)
     if validation:
@@ -100,7 +130,8 @@ def _fold(number: int, codes: np.ndarray, test: np.ndarray, validation: float, s
                 "Validation needs two subjects besides the held-out ones. "
                 "Add subjects, or set patience=null validation=null."
             )
-        validates[others[: _count(validation, len(others))]] = True
+        of_people = strata_of(codes[rest], None if strata is None else strata[rest])
+        validates[others[_share_of(of_people[others], validation)]] = True
     chosen = validates[codes[rest]]
     return Fold(number, rest[~chosen], rest[chosen], test)
 
@@ -123,8 +154,20 @@ def _rows_of(subjects: np.ndarray, names: Sequence[str] | np.ndarray) -> np.ndar
     return np.flatnonzero([subject in chosen for subject in subjects])
 
 
-def _count(share: float, total: int) -> int:
-    return min(max(round(share * total), 1), total - 1)
+def _strata_of(names: np.ndarray, subjects: np.ndarray, strata: np.ndarray | None) -> np.ndarray:
+    return strata_of(pd.Index(names).get_indexer(subjects), strata)
+
+
+def _share_of(strata: np.ndarray, share: float) -> np.ndarray:
+    """The places of some people, in proportion: one of each stratum at least, but never all."""
+    order = interleaved(strata)
+    ranks = ranks_within(strata[order], np.arange(len(order)))
+    _, codes, sizes = np.unique(strata[order], return_inverse=True, return_counts=True)
+    spare = ranks < sizes[codes] - 1
+    first = spare & (ranks == 0)
+    count = max(round(share * len(order)), np.count_nonzero(first))
+    chosen = np.r_[order[first], order[spare & ~first]][:count]
+    return chosen if len(chosen) else order[:1]
 
 
 def _check_enough(folds: int, available: int, unit: str) -> None:

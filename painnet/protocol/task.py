@@ -7,9 +7,10 @@ import pandas as pd
 
 from painnet.errors import PainnetError, listed
 from painnet.ordering import natural_order
+from painnet.settings import Settings
 
 MOST_CLASSES = 1000
-_MOST_NUMERIC_CLASSES = 10
+FEWEST_LEVELS_OF_RATING = 7
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,7 @@ class Task:
             )
         numbers = pd.to_numeric(pd.Series(distinct), errors="coerce").to_numpy(float)
         words = [label for label, n in zip(distinct, numbers, strict=True) if not np.isfinite(n)]
-        many = len(distinct) - len(words) > _MOST_NUMERIC_CLASSES
-        if kind == "regression" or (kind == "auto" and many):
+        if kind == "regression" or (kind == "auto" and _is_rating(numbers[np.isfinite(numbers)])):
             if words:
                 raise PainnetError(
                     f"Regression needs numbers, but the labels include {listed(words)}. "
@@ -55,11 +55,23 @@ class Task:
     def decode(self, targets: np.ndarray) -> np.ndarray:
         return targets if self.classes is None else np.array(self.classes, object)[targets]
 
+    def outcomes(self, targets: np.ndarray) -> np.ndarray:
+        """(samples, outcomes): the number, or an indicator of each class."""
+        return targets[:, None] if self.classes is None else np.eye(len(self.classes))[targets]
+
     def trivial_prediction(self, targets: np.ndarray) -> float:
         """The mean, or the commonest class."""
         return float(targets.mean() if self.classes is None else np.bincount(targets).argmax())
 
-    def class_weights(self, targets: np.ndarray) -> np.ndarray:
-        """Weights under which each class that is present counts the same."""
-        counts = np.bincount(targets, minlength=len(self.classes or ()))
-        return len(targets) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+
+def task_kind(settings: Settings) -> str:
+    """Asking for ordered classes, or naming a few, says that numbers are classes."""
+    named = len(settings.data.get("classes") or ())
+    of_classes = settings.ordinal or 0 < named < FEWEST_LEVELS_OF_RATING
+    return "classification" if settings.task == "auto" and of_classes else settings.task
+
+
+def _is_rating(numbers: np.ndarray) -> bool:
+    """Nobody need have given every level of a scale. Two values are two classes, however coded."""
+    whole = len(numbers) > 2 and (numbers == numbers.round()).all()
+    return bool((np.ptp(numbers) + 1 if whole else len(numbers)) >= FEWEST_LEVELS_OF_RATING)

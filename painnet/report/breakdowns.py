@@ -1,12 +1,12 @@
-"""The main score within each group that the metadata defines. Each subject counts once."""
+"""The headline within each group that the metadata defines. Each subject counts once."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from painnet.evaluation.held_out import HeldOut
 from painnet.ordering import natural_order
 from painnet.report.record import Record
 
@@ -22,6 +22,7 @@ class Group:
     name: str
     samples: int
     scores: np.ndarray  # one for each subject
+    value: float
     interval: list[float] | None
 
 
@@ -32,19 +33,16 @@ def break_down(record: Record) -> tuple[dict[str, list[Group]], list[str]]:
     tested = record.predictions
     metadata = record.samples.drop_duplicates("sample").set_index("sample")
     metadata = metadata.reindex(tested["sample"]).fillna("").set_axis(tested.index)
-    if record.classes:
-        merit, highest = (tested["label"] == tested["prediction"]).astype(float), 1.0
-    else:
-        merit, highest = (tested["label"] - tested["prediction"]) ** 2, np.inf
     breakdowns, skipped = {}, []
     for column in [name for name in metadata if name not in _NOT_METADATA]:
         groups = _groups_of(metadata[column], tested["subject"])
         if groups is None:
             skipped.append(column)
             continue
-        cells = merit.groupby([groups, tested["subject"]]).agg(["mean", "size"])
         names = sorted(groups.unique(), key=lambda name: (name == _NOT_RECORDED, _place(name)))
-        breakdowns[column] = [_group(name, cells.loc[name], highest) for name in names]
+        breakdowns[column] = [
+            _group(name, record.held.only(groups == name), record) for name in names
+        ]
     return breakdowns, skipped
 
 
@@ -73,9 +71,7 @@ def _place(name: str) -> tuple[float, object]:
     return float(number[0]) if number else np.inf, natural_order(name)
 
 
-def _group(name: str, cells: pd.DataFrame, highest: float) -> Group:
-    scores, interval = cells["mean"].to_numpy(), None
-    if len(scores) > 1:
-        reach = stdtrit(len(scores) - 1, 0.975) * scores.std(ddof=1) / np.sqrt(len(scores))
-        interval = np.clip(scores.mean() + np.array([-reach, reach]), 0, highest).tolist()
-    return Group(name, int(cells["size"].sum()), scores, interval)
+def _group(name: str, held: HeldOut, record: Record) -> Group:
+    headline = replace(held.headline, retrained=record.held.headline.retrained)
+    scores = held.headline_by_subject().to_numpy()
+    return Group(name, len(held.table), scores, headline.value, headline.interval)

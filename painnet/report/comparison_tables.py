@@ -151,7 +151,10 @@ def _legend(comparison: Comparison) -> list[str]:
             "A subject's score is their mean over seeds. Seed SD is that of the runs' means."
         )
     if len(comparison.pairs):
-        lines.append("Better/worse counts subjects. p is from a paired permutation test over them.")
+        lines.append(
+            "Better/worse counts subjects. p is from a paired t test over them, corrected for "
+            "the training data that folds share."
+        )
     if "shared_errors" in comparison.pairs:
         lines.append(
             "Shared errors: of the samples that either gets wrong, those that both do (by chance)."

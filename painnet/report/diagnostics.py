@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from painnet.protocol.task import Task
+from painnet.evaluation.curves import Curves
+from painnet.protocol.balancing import class_weights
 from painnet.report.record import Record
 
 _BINS = 10
@@ -13,16 +14,9 @@ _FEWEST_IN_A_BIN = 10
 
 
 @dataclass(frozen=True)
-class Roc:
-    false_rate: np.ndarray
-    true_rate: np.ndarray
-    area: float
-
-
-@dataclass(frozen=True)
 class Diagnostics:
     confusion: np.ndarray  # true classes down, predicted classes across
-    rocs: dict[str, Roc]  # each class against the rest, where both were tested
+    curves: dict[str, Curves]  # each class against the rest, where both were tested
     calibration: pd.DataFrame  # for each bin: stated, observed and samples
 
     @property
@@ -32,31 +26,26 @@ class Diagnostics:
 
 
 def diagnose(record: Record) -> Diagnostics:
-    classes, tested = record.classes, record.predictions
-    truth, predicted = (Task(classes).encode(tested[name]) for name in ("label", "prediction"))
-    probabilities = tested[[f"p_{name}" for name in classes]].to_numpy(float)
+    classes, held = record.classes, record.held
+    truth, predicted = held.truth, held.predicted
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (truth, predicted), 1)
-    rocs = {
-        name: _roc(truth == number, probabilities[:, number])
+    curves = {
+        name: Curves.of(truth == number, held.evidence[:, number])
         for number, name in enumerate(classes)
         if 0 < confusion[number].sum() < len(truth)
     }
-    claimed = np.ones_like(truth) if len(classes) == 2 else predicted
-    stated = probabilities[np.arange(len(truth)), claimed]
-    return Diagnostics(confusion, rocs, _calibration(stated, truth == claimed))
+    claimed = np.full_like(truth, held.detected[0]) if len(classes) == 2 else predicted
+    stated = held.probabilities[np.arange(len(truth)), claimed]
+    # A model that weighed the classes alike states its probabilities for equally common ones.
+    weights = class_weights(truth)[truth] if held.priors is None else np.ones(len(truth))
+    return Diagnostics(confusion, curves, _calibration(stated, truth == claimed, weights))
 
 
-def _roc(positive: np.ndarray, scores: np.ndarray) -> Roc:
-    from sklearn.metrics import roc_curve  # slow to import
-
-    false_rate, true_rate, _ = roc_curve(positive, scores)
-    return Roc(false_rate, true_rate, float(np.trapezoid(true_rate, false_rate)))
-
-
-def _calibration(stated: np.ndarray, happened: np.ndarray) -> pd.DataFrame:
+def _calibration(stated: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     """Bins hold equal numbers of samples, so none rests on a handful."""
     count = np.clip(len(stated) // _FEWEST_IN_A_BIN, 1, _BINS)
     bins = np.searchsorted(np.quantile(stated, np.linspace(0, 1, count + 1))[1:-1], stated)
-    grouped = pd.DataFrame({"stated": stated, "observed": happened}).groupby(bins)
-    return grouped.mean().assign(samples=grouped.size())
+    terms = {"stated": weights * stated, "observed": weights * happened, "samples": weights}
+    sums = pd.DataFrame(terms).groupby(bins).sum()
+    return sums.div(sums["samples"], axis=0).assign(samples=sums["samples"])

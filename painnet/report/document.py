@@ -17,6 +17,7 @@ from painnet.report.citations import cited_in
 from painnet.report.diagnostics import diagnose
 from painnet.report.methods import methods_paragraph
 from painnet.report.record import Record
+from painnet.report.terminal import explain_scores, score_rows
 from painnet.runs.folder import RunFolder
 from painnet.runs.identity import SECTIONS
 from painnet.storage import write_atomically
@@ -43,8 +44,9 @@ def write_document(run: RunFolder, files: bool) -> None:
     found = diagnose(record) if record.classes else None
     if found:
         drawings["confusion"] = partial(figures.confusion, record, found)
-        if found.rocs:
+        if found.curves:
             drawings["roc"] = partial(figures.roc, record, found)
+            drawings["precision_recall"] = partial(figures.precision_recall, record, found)
         drawings["calibration"] = partial(figures.calibration, record, found)
     else:
         drawings["predicted_against_true"] = partial(figures.predicted_against_true, record)
@@ -63,6 +65,8 @@ def write_document(run: RunFolder, files: bool) -> None:
         record=record,
         names={part: record.settings[part].get("_name_", "own") for part in SECTIONS},
         tables=tables,
+        scores=score_rows(record.metrics),
+        about_scores=explain_scores(record.metrics),
         found=found,
         columns=columns,
         skipped=skipped,

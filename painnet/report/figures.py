@@ -11,11 +11,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from painnet.evaluation.curves import Curves
 from painnet.report.breakdowns import Group
 from painnet.report.diagnostics import Diagnostics
 from painnet.report.record import Record
 from painnet.report.style import COLOURS, DASHES, GREY, note_caveats, short
-from painnet.report.terminal import headline
 
 MOST_NAMED_SUBJECTS = 150
 _COLUMN, _PAGE = 3.5, 7.2  # inches
@@ -28,7 +28,8 @@ _BLUE, _RED = COLOURS[:2]
 
 
 def subjects(record: Record) -> Figure:
-    metric, overall = headline(record.metrics)
+    overall = record.metrics["headline"]
+    metric = overall["name"]
     scale, measure = _measure(record)
     scores = pd.Series({n: s[metric] for n, s in record.metrics["by_subject"].items()}) * scale
     scores = scores.sort_values(ascending=not record.classes, kind="stable")
@@ -36,7 +37,7 @@ def subjects(record: Record) -> Figure:
     across = 1 if len(scores) <= 20 or not named else 2 if len(scores) <= 70 else 3
     down = math.ceil(len(scores) / across)
     figure = _sheet(record, _PAGE, 0.9 + _ROW * (max(down, 5) if named else 25))
-    trivial = scale * record.metrics["baseline"][metric]["mean"]
+    trivial = scale * overall["chance"]
     ends = scale * np.array(overall["interval"] or [])
     lowest, highest = min(*scores, trivial, *ends), max(*scores, trivial, *ends)
     margin = 0.05 * (highest - lowest) or 1
@@ -45,10 +46,10 @@ def subjects(record: Record) -> Figure:
         own = scores.iloc[number * down : (number + 1) * down]
         rows = np.arange(1, len(own) + 1)
         axes.plot(own.to_numpy(), rows, "o", color=_BLUE, ms=4 if named else 2, label="Subject")
-        axes.axvline(scale * overall["mean"], color=_BLUE, lw=1, label="Mean")
+        axes.axvline(scale * overall["value"], color=_BLUE, lw=1, label="Study")
         if len(ends):
             axes.axvspan(*ends, color=_BLUE, alpha=0.15, lw=0, label="95% interval")
-        axes.axvline(trivial, color=_RED, ls="--", lw=1, label="Trivial baseline")
+        axes.axvline(trivial, color=_RED, ls="--", lw=1, label="Chance")
         axes.set(xlim=(lowest - margin, highest + margin), ylim=(down + 0.7, 0.3), xlabel=measure)
         if named:
             _name_rows(axes, rows, [short(name, 6 + 36 // across) for name in own.index])
@@ -88,36 +89,64 @@ def confusion(record: Record, found: Diagnostics) -> Figure:
 
 
 def roc(record: Record, found: Diagnostics) -> Figure:
-    rocs = dict(list(found.rocs.items())[1:] if len(record.classes) == 2 else found.rocs)
-    few = len(rocs) <= len(COLOURS)
-    figure, axes = _unit_square(record, 0.17 * len(rocs) * (few and len(rocs) > 1))
-    if few:
-        lines: list[Artist] = [
-            axes.plot(curve.false_rate, curve.true_rate, color=colour, ls=dashes)[0]
-            for curve, colour, dashes in zip(rocs.values(), COLOURS, cycle(DASHES))
-        ]
-        names = [f"Class {short(name, 20)}: AUROC {c.area:.3f}" for name, c in rocs.items()]
-    else:
-        curves = [np.column_stack([c.false_rate, c.true_rate]) for c in rocs.values()]
-        each = axes.add_collection(LineCollection(curves, colors=GREY, alpha=0.35, lw=0.6))
-        grid = np.linspace(0, 1, 201)
-        mean = np.mean([np.interp(grid, *curve.T) for curve in curves], axis=0)
-        lines = [each, *axes.plot([0, *grid], [0, *mean], lw=2)]
-        area = np.mean([curve.area for curve in rocs.values()])
-        names = [f"Each of {len(rocs)} classes", f"Their mean (AUROC {area:.3f})"]
-    if len(rocs) == 1:
-        axes.legend(lines, names, loc="lower right", fontsize=8)
-    else:
-        figure.legend(lines, names, loc="outside lower center", fontsize=8)
+    shown = _shown_curves(record, found)
+    lines = {name: (c.false_rate, c.recall, c.auroc) for name, c in shown.items()}
+    figure, axes = _curves(record, lines, "AUROC", diagonal=True)
     axes.set(xlabel="False positive rate", ylabel="True positive rate")
     return figure
+
+
+def precision_recall(record: Record, found: Diagnostics) -> Figure:
+    shown = _shown_curves(record, found)
+    lines = {
+        name: (c.recall.repeat(2)[1:-1], c.precision.repeat(2), c.average_precision)
+        for name, c in shown.items()
+    }
+    figure, axes = _curves(record, lines, "average", diagonal=False)
+    if len(shown) <= len(COLOURS):
+        for curves, colour in zip(shown.values(), COLOURS, strict=False):
+            axes.axhline(curves.precision[-1], color=colour, ls=":", lw=1)
+    axes.set(xlabel="Recall", ylabel="Precision")
+    return figure
+
+
+def _shown_curves(record: Record, found: Diagnostics) -> dict[str, Curves]:
+    positive = record.metrics["positive"]
+    return {positive: found.curves[positive]} if len(record.classes) == 2 else found.curves
+
+
+def _curves(
+    record: Record,
+    curves: dict[str, tuple[np.ndarray, np.ndarray, float]],
+    area: str,
+    diagonal: bool,
+) -> tuple[Figure, Axes]:
+    """Each class's x, y and area, or past a few classes, all in grey beneath their mean."""
+    few = len(curves) <= len(COLOURS)
+    figure, axes = _unit_square(record, 0.17 * (len(curves) if few else 2), diagonal)
+    if few:
+        lines: list[Artist] = [
+            axes.plot(x, y, color=colour, ls=dashes)[0]
+            for (x, y, _), colour, dashes in zip(curves.values(), COLOURS, cycle(DASHES))
+        ]
+        names = [f"Class {short(name, 20)}: {area} {c[2]:.3f}" for name, c in curves.items()]
+    else:
+        points = [np.column_stack([x, y]) for x, y, _ in curves.values()]
+        each = axes.add_collection(LineCollection(points, colors=GREY, alpha=0.35, lw=0.6))
+        grid = np.linspace(0, 1, 201)
+        mean = np.mean([np.interp(grid, *own.T) for own in points], axis=0)
+        lines = [each, *axes.plot(grid, mean, lw=2)]
+        overall = np.mean([own[2] for own in curves.values()])
+        names = [f"Each of {len(curves)} classes", f"Their mean ({area} {overall:.3f})"]
+    figure.legend(lines, names, loc="outside lower center", fontsize=8)
+    return figure, axes
 
 
 def calibration(record: Record, found: Diagnostics) -> Figure:
     figure, axes = _unit_square(record)
     axes.plot(*found.calibration[["stated", "observed"]].to_numpy().T, "o-", ms=4)
     if len(record.classes) == 2:
-        name = f"class {short(record.classes[1], 14)}"
+        name = f"class {short(record.metrics['positive'], 14)}"
         axes.set(xlabel=f"Predicted probability of {name}", ylabel=f"Observed share of {name}")
     else:
         axes.set(xlabel="Probability of the predicted class", ylabel="Share that was right")
@@ -184,10 +213,10 @@ def breakdowns(record: Record, columns: dict[str, list[Group]]) -> Figure:
     axes.plot(everyone, heights, "|", color=GREY, alpha=0.5, ms=6, label="Subject")
     ends = scale * np.array([group.interval or [np.nan, np.nan] for group in groups])
     axes.hlines(rows, *ends.T, color=_BLUE, lw=2, label="95% interval", zorder=3)
-    means = [scale * group.scores.mean() for group in groups]
-    axes.plot(means, rows, "o", color=_BLUE, ms=5, label="Mean", zorder=3)
-    overall = scale * headline(record.metrics)[1]["mean"]
-    axes.axvline(overall, color="black", ls=":", lw=1, label="Mean of all")
+    means = [scale * group.value for group in groups]
+    axes.plot(means, rows, "o", color=_BLUE, ms=5, label="Group", zorder=3)
+    overall = scale * record.metrics["headline"]["value"]
+    axes.axvline(overall, color="black", ls=":", lw=1, label="Study")
     axes.set(xlabel=measure, ylim=(rows[-1] + 0.7, -0.7))
     _name_rows(axes, np.array(rows), names, size=8)
     figure.legend(loc="outside lower center", ncols=4)
@@ -201,16 +230,17 @@ def _sheet(record: Record, width: float, height: float) -> Figure:
     return figure
 
 
-def _unit_square(record: Record, taller: float = 0) -> tuple[Figure, Axes]:
+def _unit_square(record: Record, taller: float = 0, diagonal: bool = True) -> tuple[Figure, Axes]:
     figure = _sheet(record, _COLUMN, 3.2 + taller)
     axes = figure.add_subplot()
-    axes.plot([0, 1], [0, 1], linestyle=":", color=GREY, lw=1)
+    if diagonal:
+        axes.plot([0, 1], [0, 1], linestyle=":", color=GREY, lw=1)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     return figure, axes
 
 
 def _measure(record: Record) -> tuple[int, str]:
-    return (100, "Accuracy (%)") if record.classes else (1, "Mean squared error")
+    return (100, "Mean recall (%)") if record.classes else (1, "Squared error, against trivial")
 
 
 def _name_rows(axes: Axes, rows: np.ndarray, names: list[str], size: int = 7) -> None:

@@ -12,6 +12,7 @@ from painnet.report import style
 from painnet.report.terminal import aligned
 
 _MEASURES = {
+    "mean_recall": ("Fall in mean recall (points)", 100),
     "accuracy": ("Fall in accuracy (points)", 100),
     "balanced_accuracy": ("Fall in balanced accuracy (points)", 100),
     "log_loss": ("Rise in log loss", 1),

@@ -12,6 +12,7 @@ from typing import Any
 from painnet.errors import listed
 from painnet.features.joined import is_joined
 from painnet.overrides import dotted
+from painnet.preparation.notes import describe_removals
 from painnet.report.phrases import (
     CHANGES,
     CORPORA,
@@ -23,7 +24,7 @@ from painnet.report.phrases import (
     SEARCHES,
 )
 from painnet.report.record import Record
-from painnet.settings import USUAL_VALIDATION, Section
+from painnet.settings import USUAL_VALIDATION, Removals, Section
 from painnet.training.search.defaults import SPACES
 
 _SEARCHED = "searched"
@@ -99,6 +100,7 @@ def _method(record: Record) -> list[str]:
     searched = searched_keys(record)
     settings = _marked(record.settings, searched)
     return [
+        *describe_removals(Removals(**record.settings.get("removed") or {})),
         *_features(settings["features"]),
         *_model(record, settings),
         *_techniques(record, settings),
@@ -196,7 +198,7 @@ def _model(record: Record, settings: Section) -> list[str]:
     ]
     if is_network:
         sentences += _training(record, settings)
-    if settings["class_weight"] == "balanced":
+    if record.classes and settings["class_weight"] == "balanced":
         sentences.append("Classes were weighted equally in training.")
     return sentences
 
@@ -324,10 +326,24 @@ def _evaluation(record: Record, searched: list[str]) -> list[str]:
 
 
 def _scoring(record: Record) -> str:
-    spread = " with Student's 95% interval" * (record.metrics["subjects"] > 1)
-    guess = "commonest class" if record.classes else "mean label"
-    pooled = "" if record.classes else " Pooled scores have intervals from resampling subjects."
-    return (
-        f"Scores were computed for each subject, and are given as their mean{spread}, "
-        f"beside a baseline that predicts the {guess} of each fold's training data.{pooled}"
-    )
+    metrics = record.metrics
+    headline = "the mean squared error over subjects, divided by that of each fold's training mean"
+    if record.classes:
+        headline = (
+            "each class's recall, averaged over the subjects who had it, and then over classes"
+        )
+    sentences = [f"The main score was {headline}."]
+    if metrics["headline"]["interval"]:
+        factor = metrics["headline"]["inflation"]
+        sentences.append(
+            "Its 95% interval is Student's, over subjects"
+            + f", with the variance multiplied by {factor:.2f} since folds share training data"
+            * (factor > 1)
+            + "."
+        )
+    if test := metrics["permutations"]:
+        sentences.append(
+            f"It was tested against {test['count']:,} repeats of the whole study with the labels "
+            "of whole trials or subjects shuffled."
+        )
+    return " ".join(sentences)

@@ -14,7 +14,11 @@ _MOST_POINTS = 600
 
 
 def save_pain_curve(
-    table: pd.DataFrame, classes: list[str] | None, caveats: Sequence[str], path: Path
+    table: pd.DataFrame,
+    classes: list[str] | None,
+    positive: str | None,
+    caveats: Sequence[str],
+    path: Path,
 ) -> None:
     """Past some hundreds of windows, a line is the mean of neighbours and a band their range."""
     middles = (table["start"] + table["end"]) / 2
@@ -25,8 +29,8 @@ def save_pain_curve(
     if classes:
         likeliest = set(table["prediction"].value_counts().index[:_MOST_LINES])
         shown = [name for name in classes if len(classes) <= _MOST_LINES or name in likeliest]
-        if len(classes) == 2:  # one mirrors the other, and the later is usually the worse
-            shown = [classes[not classes[0].casefold().startswith(("pain", "high"))]]
+        if len(classes) == 2 and positive:  # one mirrors the other
+            shown = [positive]
         curves = {short(name): table[f"p_{name}"] for name in shown}
     merged = -(-len(table) // _MOST_POINTS)
     bins = table.index // merged

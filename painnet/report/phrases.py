@@ -87,6 +87,7 @@ FILTERING = {
 SCALING = {
     "amplitude": "Each channel of a window was centred, and divided by its mean SD in training.",
     "window": "Each channel of a window was z-scored.",
+    "range": "Each channel of a window was scaled from -1 to 1 by its own extremes.",
     "paper": "Training windows were scaled to their own range, and others by the mean training "
     "extremes (Shoukry et al., 2020).",
 }

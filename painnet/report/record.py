@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from painnet.errors import PainnetError
+from painnet.evaluation.held_out import HeldOut
 from painnet.runs.folder import RunFolder
 from painnet.runs.spreadsheets import read_csv
 
@@ -39,6 +41,10 @@ class Record:
     @property
     def classes(self) -> list[str]:
         return self.metrics["classes"] or []
+
+    @cached_property
+    def held(self) -> HeldOut:
+        return HeldOut.of(self.predictions, self.metrics)
 
     def without_paths(self, text: str) -> str:
         """A page gets passed around, and folders name people and machines. File names stay."""

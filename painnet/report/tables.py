@@ -8,7 +8,7 @@ from painnet.report.breakdowns import Group
 from painnet.report.diagnostics import Diagnostics
 from painnet.report.methods import searched_keys, shown
 from painnet.report.record import Record
-from painnet.report.terminal import SCORE_TITLES, headline, interval_text, score_text
+from painnet.report.terminal import SCORE_TITLES, interval_text, score_text
 from painnet.settings import Machine
 
 Rows = list[list[str]]
@@ -16,43 +16,23 @@ _MOST_NAMES = 12
 
 
 def main_result(record: Record) -> dict[str, str]:
-    """Accuracy over subjects, or the pooled MSE, as the field reports them."""
-    metric, figures = headline(record.metrics)
-    value, interval = ("mean", "interval") if record.classes else ("pooled", "pooled_interval")
+    name, value, ends, chance = (
+        record.metrics["headline"][key] for key in ("name", "value", "interval", "chance")
+    )
     unit = "%" * bool(record.classes)
     return {
-        "title": "Mean accuracy over subjects" if record.classes else "Pooled mean squared error",
-        "value": score_text(metric, figures[value]) + unit,
-        "interval": interval_text(metric, figures[interval]) + unit
-        if figures.get(interval)
-        else "",
-        "baseline": score_text(metric, record.metrics["baseline"][metric][value]) + unit,
+        "title": "Mean recall of the classes"
+        if record.classes
+        else "Squared error, against trivial",
+        "value": score_text(name, value) + unit,
+        "interval": interval_text(name, ends) + unit if ends else "",
+        "chance": score_text(name, chance) + unit,
     }
 
 
-def scores(record: Record) -> Rows:
-    of_pooled = [] if record.classes else ["Its 95% interval"]
-    rows = [
-        ["", "Mean", "SD", "95% interval", "Subjects", "Pooled", *of_pooled, "Trivial baseline"]
-    ]
-    for name, own in record.metrics["scores"].items():
-        trivial = record.metrics["baseline"][name]["mean" if record.classes else "pooled"]
-        rows.append(
-            [
-                SCORE_TITLES[name],
-                *(score_text(name, own[key]) for key in ("mean", "sd")),
-                interval_text(name, own["interval"]),
-                str(own["subjects"]),
-                score_text(name, own["pooled"]),
-                *(interval_text(name, own.get("pooled_interval")) for _ in of_pooled),
-                score_text(name, trivial),
-            ]
-        )
-    return rows
-
-
 def subjects(record: Record) -> Rows:
-    names, sizes = list(record.metrics["scores"]), record.predictions["subject"].value_counts()
+    names = [record.metrics["headline"]["name"], *record.metrics["scores"]]
+    sizes = record.predictions["subject"].value_counts()
     return [["Subject", "Samples", *(SCORE_TITLES[name] for name in names)]] + [
         [subject, f"{sizes.get(subject, 0):,}", *(score_text(name, own[name]) for name in names)]
         for subject, own in record.metrics["by_subject"].items()
@@ -60,23 +40,24 @@ def subjects(record: Record) -> Rows:
 
 
 def classes(record: Record, found: Diagnostics) -> Rows:
-    rows = [["Class", "Samples", "Recall (%)", "Precision (%)", "AUROC"]]
+    rows = [["Class", "People", "Samples", "Recall (%)", "Precision (%)", "AUROC"]]
     totals = zip(found.confusion.sum(axis=1), found.confusion.sum(axis=0), strict=True)
     for name, right, both in zip(record.classes, found.confusion.diagonal(), totals, strict=True):
         shares = [score_text("accuracy", right / total if total else None) for total in both]
-        area = found.rocs[name].area if name in found.rocs else None
-        rows.append([name, f"{both[0]:,}", *shares, score_text("auroc", area)])
+        people = str(record.metrics["by_class"][name]["subjects"])
+        area = found.curves[name].auroc if name in found.curves else None
+        rows.append([name, people, f"{both[0]:,}", *shares, score_text("auroc", area)])
     return rows
 
 
 def breakdowns(record: Record, columns: dict[str, list[Group]]) -> Rows:
-    metric = headline(record.metrics)[0]
+    metric = record.metrics["headline"]["name"]
     return [["Group", "Subjects", "Samples", SCORE_TITLES[metric], "95% interval"]] + [
         [
             f"{column}: {group.name}",
             str(len(group.scores)),
             f"{group.samples:,}",
-            score_text(metric, group.scores.mean()),
+            score_text(metric, group.value),
             interval_text(metric, group.interval),
         ]
         for column, groups in columns.items()
@@ -127,7 +108,7 @@ def settings(record: Record) -> Rows:
         *(
             [key, "searched" if key in searched else shown(value)]
             for key, value in values.items()
-            if not key.endswith((".root", ".token"))
+            if not key.endswith((".root", ".token")) and not key.startswith("removed")
         ),
         *([f"{name} version", version] for name, version in record.libraries.items()),
     ]

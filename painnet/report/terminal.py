@@ -11,10 +11,14 @@ from painnet.errors import listed
 from painnet.ordering import natural_order
 
 SCORE_TITLES = {
+    "mean_recall": "Mean recall (%)",
+    "relative_mse": "MSE against trivial",
     "accuracy": "Accuracy (%)",
     "balanced_accuracy": "Balanced accuracy (%)",
     "f1": "F1, macro (%)",
     "auroc": "AUROC",
+    "average_precision": "Average precision",
+    "brier": "Brier, by class",
     "mae": "MAE",
     "mse": "MSE",
     "pcc": "PCC",
@@ -57,39 +61,45 @@ def describe_left_out(left_out: Iterable[LeftOut]) -> list[str]:
 
 
 def describe_results(metrics: dict[str, Any]) -> str:
-    rows = [["", "Mean", "SD", "95% interval", "Pooled", "Trivial baseline"]]
-    undefined = []
-    for name, figures in metrics["scores"].items():
+    task = "Classification" if metrics["classes"] else "Regression"
+    return "\n".join(
+        [
+            "",
+            *metrics["verdict"],
+            *(f"Note: {caveat}" for caveat in metrics["caveats"]),
+            f"\n{task} of {metrics['samples']:,} held-out samples, over {metrics['subjects']} "
+            f"subject{'s' * (metrics['subjects'] > 1)}:\n",
+            *aligned(score_rows(metrics)),
+            "",
+            explain_scores(metrics),
+            *_describe_choices(metrics["chosen"]),
+        ]
+    )
+
+
+def score_rows(metrics: dict[str, Any]) -> list[list[str]]:
+    rows = [["", "Mean", "SD", "95% interval", "People", "Pooled", "95% interval", "Trivial"]]
+    for name, own in metrics["scores"].items():
         rows.append(
             [
                 SCORE_TITLES[name],
-                score_text(name, figures["mean"]),
-                score_text(name, figures["sd"]),
-                interval_text(name, figures["interval"]),
-                score_text(name, figures["pooled"]),
-                score_text(name, metrics["baseline"][name]["mean"]),
+                *(score_text(name, own[key]) for key in ("mean", "sd")),
+                interval_text(name, own["interval"]),
+                str(own["subjects"]),
+                score_text(name, own["pooled"]),
+                interval_text(name, own["pooled_interval"]),
+                score_text(name, metrics["baseline"][name]["pooled"]),
             ]
         )
-        if missing := metrics["subjects"] - figures["subjects"]:
-            title = SCORE_TITLES[name].removesuffix(" (%)")
-            undefined.append(f"{title} is undefined for {missing} of the subjects.")
-    if not metrics["classes"]:
-        rows[0].insert(5, "Its 95% interval")
-        for row, (name, figures) in zip(rows[1:], metrics["scores"].items(), strict=True):
-            row.insert(5, interval_text(name, figures.get("pooled_interval")))
-            row[-1] = score_text(name, metrics["baseline"][name]["pooled"])
-    task = "Classification" if metrics["classes"] else "Regression"
-    guess = "commonest class" if metrics["classes"] else "mean label"
-    return "\n".join(
-        [
-            f"\n{task} of {metrics['samples']:,} held-out samples, over {metrics['subjects']} "
-            f"subject{'s' * (metrics['subjects'] > 1)}:\n",
-            *aligned(rows),
-            f"\nThe trivial baseline predicts the {guess} of each fold's training data.",
-            *undefined,
-            *_describe_choices(metrics["chosen"]),
-            *(f"Note: {caveat}" for caveat in metrics["caveats"]),
-        ]
+    return rows
+
+
+def explain_scores(metrics: dict[str, Any]) -> str:
+    guess = "the commonest class" if metrics["classes"] else "each fold's training mean"
+    positive = f" The positive class is {metrics['positive']}." * bool(metrics["positive"])
+    return (
+        "A mean is over the people for whom that score is defined. Trivial is the pooled score of "
+        f"predicting {guess}.{positive}"
     )
 
 
@@ -108,22 +118,21 @@ def _describe_choices(chosen: list[dict[str, Any]]) -> list[str]:
 
 def describe_sweep(results: Sequence[tuple[str, dict[str, Any]]]) -> str:
     """One line for each study. Picking the best of them uses the held-out subjects."""
-    rows = [["Settings", "Score", "Mean", "SD", "95% interval", ""]]
+    rows = [["Settings", "Score", "Value", "95% interval", "Chance", ""]]
     merits = []
     for title, metrics in results:
-        name, figures = headline(metrics)
-        merits.append(figures["mean"] if name == "accuracy" else -figures["mean"])
-        spread = [score_text(name, figures["sd"]), interval_text(name, figures["interval"])]
-        rows.append([title, SCORE_TITLES[name], score_text(name, figures["mean"]), *spread, ""])
+        name, value, ends, chance = (
+            metrics["headline"][key] for key in ("name", "value", "interval", "chance")
+        )
+        merits.append(
+            -np.inf if value is None else (value - chance) * (1 if metrics["classes"] else -1)
+        )
+        figures = score_text(name, value), interval_text(name, ends), score_text(name, chance)
+        rows.append([title, SCORE_TITLES[name], *figures, ""])
     rows[1 + merits.index(max(merits))][-1] = "best: optimistic"
     caveats = dict.fromkeys(caveat for _, metrics in results for caveat in metrics["caveats"])
     warning = "The best is picked on the held-out subjects, so its score overstates new people's."
     return "\n".join(["", *aligned(rows), "", warning, *(f"Note: {c}" for c in caveats)])
-
-
-def headline(metrics: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    name = "accuracy" if metrics["classes"] else "mse"
-    return name, metrics["scores"][name]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -31,7 +31,7 @@ from painnet.storage import (
 )
 from painnet.training.contract import FoldModel, Predicted
 
-FORMAT = 1
+FORMAT = 2
 _LIBRARIES = ["painnet", "torch", "pytorch-lightning", "numpy", "scipy", "scikit-learn", "numba"]
 _LIBRARIES += ["lightgbm", "optuna", "timm", "torchaudio", "torchvision"]
 
@@ -180,6 +180,10 @@ class RunFolder:
         return TestedFold(model, rows, Predicted(**tested))
 
     @property
+    def permutations_path(self) -> Path:
+        return self.path / "permutations.json"
+
+    @property
     def final_path(self) -> Path:
         return self.path / "final_model.safetensors"
 
@@ -226,7 +230,18 @@ class RunFolder:
                 f"{self.path / 'predictions.csv'} was changed. Delete it, and run the training "
                 "command again to restore it."
             ) from error
+        if "headline" not in metrics:
+            metrics = self._migrated(metrics, predictions)
         return Result(self.path, metrics, predictions)
+
+    def _migrated(self, metrics: dict[str, Any], predictions: pd.DataFrame) -> dict[str, Any]:
+        from painnet.runs.migration import scored_again
+
+        samples = predictions
+        with suppress(FileNotFoundError, KeyError, ValueError):
+            samples = read_csv(self.path / "samples.csv", ["sample", "label"])
+        balanced = self.settings().get("class_weight") == "balanced"
+        return scored_again(metrics, predictions, samples, balanced)
 
     def _check_free_to_fuse(self, sources: dict[str, str]) -> None:
         if not (self.path / "run.json").exists():

@@ -10,6 +10,7 @@ from painnet.errors import PainnetError, listed
 from painnet.runs.folder import RunFolder
 from painnet.runs.identity import SECTIONS
 from painnet.settings import Machine, Settings, check
+from painnet.storage import read_json
 
 
 def finished_run(machine: Machine) -> RunFolder:
@@ -29,7 +30,11 @@ def trusted_settings(
 
     The caller promises not to call the code of the `unused` sections.
     """
-    settings = check(Settings, run.settings() | machine.model_dump())
+    # The run's own task stands, whatever `task=auto` would make of its labels today.
+    saved = run.settings()
+    if read_json(run.path / "metrics.json")["classes"]:
+        saved["task"] = "classification"
+    settings = check(Settings, saved | machine.model_dump())
     foreign = []
     for group in (*SECTIONS, "search"):
         if group not in unused:

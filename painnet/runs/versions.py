@@ -16,7 +16,8 @@ from painnet.training.learners import LEARNERS
 
 RELEASED = Path(__file__).parents[1] / "released.json"
 # These take part in every study, though no setting names them.
-SHARED_CODE = {"preparing": "painnet.preparation", "scoring": "painnet.evaluation.results"}
+SHARED_CODE = {"preparing": "painnet.preparation", "scoring": "painnet.evaluation.metrics"}
+BALANCING_CODE = "painnet.protocol.balancing"
 SEQUENCE_CODE = ("painnet.datamodules.sequences", "painnet.datamodules.pictures")
 
 
@@ -38,6 +39,7 @@ def code_version(target: str) -> str:
 
 def released_modules() -> set[str]:
     named = [*shipped_targets(), *LEARNERS.values(), *SHARED_CODE.values(), *SEQUENCE_CODE]
+    named.append(BALANCING_CODE)
     return {module_of(target) for target in named}
 
 

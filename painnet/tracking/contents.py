@@ -1,25 +1,29 @@
 """What goes to W&B: settings and results, with no recording, subject name or path."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from painnet.evaluation.curves import Curves
+from painnet.evaluation.held_out import HeldOut
+from painnet.evaluation.metrics import scores_by_subject
 from painnet.overrides import dotted
 from painnet.runs.folder import RunFolder
 from painnet.runs.identity import SECTIONS
 
 _PRIVATE_KEYS = re.compile(
     r"(data\.(root|subjects|exclude_subjects|where|ignore)|protocol\.subjects"
-    r"|run_dir|cache_dir|logger|launcher)(\..*)?"
+    r"|run_dir|cache_dir|logger|launcher|removed)(\..*)?"
 )
 _PATH = re.compile(r"[\\/]|\.\w{2,11}$")
 # Other caveats come from the checks, or from a user's code, and may name people and files.
 _NAMELESS_CAVEATS = re.compile(
     r"The data is simulated|The same people are in|Features were z-scored|Filters ran over"
     r"|\d+ of \d+ folds failed|Features were scaled by each person"
-    r"|The folds' models were adapted on"
+    r"|The folds' models were adapted on|Drift can explain|The classes were recorded at"
 )
 _MOST_POINTS = 5000
 _MOST_ROC_POINTS = 200
@@ -74,12 +78,10 @@ def log_results(client: Any, run: RunFolder, models: bool, in_sweep: bool) -> No
             for name, value in _figures(figures, metrics["baseline"][score]).items()
         }
     )
-    plots = (
-        _class_plots(predictions, metrics["classes"])
-        if metrics["classes"]
-        else _scatter(predictions)
-    )
-    client.log({"held_out/by_fold": _by_fold(predictions, metrics), **plots})
+    client.summary.update({f"held_out/headline/{k}": v for k, v in _headline(metrics).items()})
+    held = HeldOut.of(predictions, metrics)
+    plots = _class_plots(held) if metrics["classes"] else _scatter(predictions)
+    client.log({"held_out/by_fold": _by_fold(held), **plots})
 
 
 def _public_caveats(caveats: list[str]) -> str:
@@ -96,31 +98,35 @@ def _figures(figures: dict[str, Any], baseline: dict[str, Any]) -> dict[str, flo
     return {name: value for name, value in named.items() if value is not None}
 
 
-def _by_fold(predictions: pd.DataFrame, metrics: dict[str, Any]) -> Any:
-    import wandb
+def _headline(metrics: dict[str, Any]) -> dict[str, object]:
+    headline = metrics["headline"]
+    low, high = headline["interval"] or (None, None)
+    named = {name: headline[name] for name in ("name", "value", "chance")}
+    named |= {"low": low, "high": high, "p": (metrics["permutations"] or {}).get("p")}
+    return {name: value for name, value in named.items() if value is not None}
 
-    from painnet.evaluation.metrics import score
-    from painnet.protocol.task import Task
+
+def _by_fold(held: HeldOut) -> Any:
+    import wandb
 
     # With folds in the place of subjects, each fold gets its own scores.
-    by_fold = predictions.assign(subject=predictions["fold"].astype(str))
-    scores = score(by_fold, np.zeros(len(by_fold)), Task(metrics["classes"]))["by_subject"]
-    sizes, names = by_fold["subject"].value_counts(), list(metrics["scores"])
-    rows = [[int(fold), int(sizes[fold]), *map(own.get, names)] for fold, own in scores.items()]
-    return wandb.Table(["fold", "samples", *names], rows)
-
-
-def _class_plots(predictions: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
-    import wandb
-    from sklearn.metrics import roc_curve
-
-    truth, predicted = (
-        pd.Index(classes).get_indexer(predictions[c]) for c in ("label", "prediction")
+    by_fold = held.table.assign(subject=held.table["fold"].astype(str))
+    scores, sizes = (
+        scores_by_subject(replace(held, table=by_fold)),
+        by_fold["subject"].value_counts(),
     )
+    rows = [[int(fold), int(sizes[fold]), *own.values()] for fold, own in scores.items()]
+    return wandb.Table(["fold", "samples", *next(iter(scores.values()))], rows)
+
+
+def _class_plots(held: HeldOut) -> dict[str, Any]:
+    import wandb
+
+    truth, predicted, classes = held.truth, held.predicted, held.task.classes or []
     rows = []
     for position in np.unique(truth) if len(np.unique(truth)) > 1 else ():
-        name = classes[position]
-        false, true, _ = roc_curve(truth == position, predictions[f"p_{name}"])
+        name, curves = classes[position], Curves.of(truth == position, held.evidence[:, position])
+        false, true = curves.false_rate, curves.recall
         kept = np.unique(np.linspace(0, len(false) - 1, _MOST_ROC_POINTS).astype(int))
         rows += [
             [name, *point] for point in zip(false[kept].tolist(), true[kept].tolist(), strict=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -69,4 +69,16 @@ class Predictor(Learner, Protocol):
 
     def switch_to(self, features: Features) -> None:
         """From now on, `predict` takes rows of these features."""
+        ...
+
+
+@runtime_checkable
+class Relabelling(Protocol):
+    """A learner that can share work between studies which differ only in their targets."""
+
+    def try_labellings(self, folds: Sequence[Fold], labellings: np.ndarray) -> np.ndarray | None:
+        """For (labellings, samples) targets, the held-out predictions: NaN where there is none.
+
+        None if it has no quicker way than a study for each.
+        """
         ...

@@ -137,13 +137,13 @@ class FoldStack(LightningModule):
             outputs = self.stage.run(self.network, inputs).float()
         if self.stage is Stage.RECONSTRUCTION:
             return reconstruction_losses(outputs, inputs).view(rows.shape)
-        losses = self._label_losses(outputs, rows)
+        losses = self._label_losses(outputs, rows, training)
         if shares is None:
             return losses
-        return losses.lerp(self._label_losses(outputs, partners(rows)), shares)
+        return losses.lerp(self._label_losses(outputs, partners(rows), training), shares)
 
-    def _label_losses(self, outputs: Tensor, rows: Tensor) -> Tensor:
-        targets, weights = self.data.labels(rows)
+    def _label_losses(self, outputs: Tensor, rows: Tensor, training: bool) -> Tensor:
+        targets, weights = self.data.labels(rows, training)
         losses = self.head.losses(outputs, targets.view(-1))
         return losses.view(rows.shape) if weights is None else losses.view(rows.shape) * weights
 

@@ -4,16 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from painnet.models.classical import subject_groups
+from painnet.protocol.design import subject_groups
+from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
 
 
-def inner_folds(outer: Fold, subjects: np.ndarray, count: int, seed: int) -> list[Fold]:
+def inner_folds(outer: Fold, problem: Problem, count: int, seed: int) -> list[Fold]:
     """Numbered apart from those of any other outer fold. Its validation subjects stay such.
 
     A single training subject gives none.
     """
-    groups = subject_groups(subjects[outer.train], count, seed)
+    groups = subject_groups(
+        problem.subjects[outer.train], problem.targets[outer.train], count, seed
+    )
     return [
         replace(
             outer,

@@ -17,6 +17,7 @@ from painnet.errors import PainnetError, listed
 from painnet.features.extraction import Features
 from painnet.progress import Reporter
 from painnet.protocol.adaptation import Adaptation
+from painnet.protocol.balancing import subsets_of_people
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, count_tested, describe_folds
 from painnet.settings import Settings
@@ -43,7 +44,8 @@ class NetworkLearner:
         self, folds: Sequence[Fold], done: Collection[int], workspace: Path, reporter: Reporter
     ) -> Iterator[FoldModel]:
         settings, ensembles = self.settings, Ensembles(folds, self.settings.ensemble, workspace)
-        by_key, done = ensembles.members, ensembles.trained(done)
+        by_key = {key: self._balanced(fold) for key, fold in ensembles.members.items()}
+        done = ensembles.trained(done)
         schedule = Schedule.of(folds, settings.epochs, settings.batch_size, settings.seed)
         footprint = Footprint.of(self.network, self.trainer.data.input_shape, schedule.batch_size)
         recipe = self._recipe(schedule, footprint)
@@ -99,6 +101,16 @@ class NetworkLearner:
 
     def switch_to(self, features: Features) -> None:
         self.trainer.switch_to(features)
+
+    def _balanced(self, fold: Fold) -> Fold:
+        """Each member of an ensemble takes the next subset of people."""
+        problem, rows = self.problem, fold.train
+        if not problem.between_people:
+            return fold
+        subsets = subsets_of_people(
+            problem.targets[rows], problem.subjects[rows], self.settings.seed
+        )
+        return replace(fold, balanced=rows[subsets[fold.member % len(subsets)]])
 
     def _train(
         self,

@@ -54,7 +54,7 @@ class StackTrainer:
         self.optimization, section = take(Optimization, settings.model, "model")
         self._build = build = bind("model", section)
         self._seed, self._ensemble = settings.seed, settings.ensemble
-        balance = settings.class_weight == "balanced"
+        balance = problem.weighs_classes(settings.class_weight)
         self.takes_groups = getattr(build.func, "takes_groups", False)
         self.data = _datamodule(problem.features, self.takes_groups)(problem, device, balance)
         self.augment = (

@@ -4,6 +4,7 @@ defaults:
   - override /features: raw_paper
   - override /model: autoencoder
 
+class_weight: null
 model:
   hidden: 128
   code: 64

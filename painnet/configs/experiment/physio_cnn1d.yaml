@@ -4,6 +4,7 @@ defaults:
   - override /features: raw_paper
   - override /model: cnn1d
 
+class_weight: null
 model:
   filters: [96, 96, 96]
   width: 3

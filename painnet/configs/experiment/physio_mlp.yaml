@@ -3,6 +3,7 @@
 defaults:
   - override /model: mlp
 
+class_weight: null
 model:
   hidden: [32, 16, 4]
   dropout: 0.5

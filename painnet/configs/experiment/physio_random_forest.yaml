@@ -3,6 +3,7 @@
 defaults:
   - override /model: random_forest
 
+class_weight: null
 model:
   n_estimators: 100
   criterion: entropy

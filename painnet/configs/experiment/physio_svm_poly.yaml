@@ -3,6 +3,7 @@
 defaults:
   - override /model: svm_poly
 
+class_weight: null
 model:
   C: 20.0
   gamma: 2.0e-3

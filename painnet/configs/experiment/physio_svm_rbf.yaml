@@ -3,6 +3,7 @@
 defaults:
   - override /model: svm_rbf
 
+class_weight: null
 model:
   C: 2000.0
   gamma: 2.0e-5

@@ -4,6 +4,7 @@ defaults:
   - override /features: audio
   - override /model: naive_bayes
 
+class_weight: null
 subject_zscore: true
 
 published:

@@ -5,6 +5,7 @@ defaults:
   - override /features: audio
   - override /model: random_forest
 
+class_weight: null
 subject_zscore: true
 model:
   n_estimators: 200

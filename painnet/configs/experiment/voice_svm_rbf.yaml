@@ -5,6 +5,7 @@ defaults:
   - override /features: audio
   - override /model: svm_rbf
 
+class_weight: null
 subject_zscore: true
 model:
   C: 2

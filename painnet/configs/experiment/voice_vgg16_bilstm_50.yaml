@@ -4,6 +4,7 @@ defaults:
   - override /features: spectrogram
   - override /model: vgg16_bilstm
 
+class_weight: null
 epochs: 50
 batch_size: 64
 model:

@@ -5,6 +5,7 @@ defaults:
   - override /features: audio
   - override /model: voting
 
+class_weight: null
 subject_zscore: true
 model:
   C: 2

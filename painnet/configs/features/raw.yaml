@@ -3,7 +3,7 @@ _target_: painnet.features.raw.extract
 modality: signals
 form: windows
 rate: auto  # Hz; auto: 2.5 times the highest band edge; native: that of the fastest channel
-scaling: amplitude  # window: z-score each window; paper: the first paper's ranges
+scaling: amplitude  # window: z-score each window; range: its extremes to -1 and 1
 filter_over: window  # past: forwards over the recording; recording: both ways, which sees ahead
 filters:  # Butterworth corners in Hz, by kind of channel
   eda: {highpass: null, lowpass: 2, order: 4}

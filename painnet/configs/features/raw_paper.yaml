@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 rate: native
-scaling: paper
+scaling: range  # paper: other extremes for test windows, as published, which can score at chance
 filter_over: recording
 filters:
   eda: {lowpass: 0.2, order: 3}

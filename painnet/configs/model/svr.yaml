@@ -1,4 +1,4 @@
-# Support vector regression. Labels of ten or fewer values need task=regression.
+# Support vector regression. Labels on six or fewer levels need task=regression.
 _target_: painnet.models.svm.SupportVectorRegression
 family: estimator
 form: table

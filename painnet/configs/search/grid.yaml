@@ -2,4 +2,4 @@
 method: grid
 space: null  # null: the model's usual one; or your own, as in +search.space.model.C=[1,10]
 folds: 5  # inner folds, of whole subjects
-score: auto  # accuracy, balanced_accuracy, mse or mae; auto: follows the task and class_weight
+score: auto  # mean_recall, or mse for ratings; also accuracy, balanced_accuracy and mae

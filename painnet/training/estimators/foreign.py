@@ -1,5 +1,6 @@
 """A user's own scikit-learn estimator, as a classical model."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from painnet.errors import PainnetError
 from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training
+from painnet.protocol.balancing import MOST_SUBSETS
 from painnet.settings import Section
 from painnet.storage import Arrays
 
@@ -17,7 +19,7 @@ from painnet.storage import Arrays
 class ForeignEstimator(ClassicalModel):
     def __init__(self, estimator: Any, section: Section) -> None:
         self.estimator, self.name = estimator, str(section["_target_"])
-        self._latest: tuple[np.ndarray | None, Any] = None, None  # an archive is slow to open
+        self._opened: deque[tuple[np.ndarray, Any]] = deque(maxlen=MOST_SUBSETS)  # slow to open
         if hasattr(estimator, "__sklearn_tags__"):
             self.classifies, self.regresses = is_classifier(estimator), is_regressor(estimator)
         if not hasattr(estimator, "__sklearn_tags__") or not (self.classifies or self.regresses):
@@ -34,10 +36,17 @@ class ForeignEstimator(ClassicalModel):
     def predict(self, arrays: Arrays, values: np.ndarray) -> Outputs:
         from painnet.training.estimators.archive import from_bytes
 
-        archive, fitted = self._latest
-        if archive is not arrays["skops"]:
-            fitted = from_bytes(arrays["skops"].tobytes(), self.estimator, self.name)
-            self._latest = arrays["skops"], fitted
+        archive = arrays["skops"]
+        fitted = next((own for known, own in [*self._opened] if known is archive), None)
+        if fitted is None:
+            fitted = from_bytes(archive.tobytes(), self.estimator, self.name)
+            self._opened.append((archive, fitted))
+        return self._outputs(fitted, values)
+
+    def try_on(self, training: Training, rows: np.ndarray) -> Outputs:
+        return self._outputs(self._fitted(training), training.table.values[rows])
+
+    def _outputs(self, fitted: Any, values: np.ndarray) -> Outputs:
         targets = np.ravel(fitted.predict(values))
         if self.regresses:
             return Outputs.of_numbers(targets.astype(float))
@@ -50,9 +59,6 @@ class ForeignEstimator(ClassicalModel):
             probabilities = np.eye(len(fitted.classes_))[targets]
         return Outputs(targets, probabilities)
 
-    def try_on(self, training: Training, rows: np.ndarray) -> np.ndarray:
-        return np.ravel(self._fitted(training).predict(training.table.values[rows]))
-
     def _fitted(self, training: Training) -> Any:
         estimator = clone(self.estimator)
         unseeded = [
@@ -61,20 +67,27 @@ class ForeignEstimator(ClassicalModel):
             if key.rpartition("__")[2] == "random_state" and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, training.seed))
-        weights = {} if training.weights is None else {self._weight_key(): training.weights}
+        positions, weights = np.arange(len(training.rows)), {}
+        if training.weights is not None and (key := self._weight_key()):
+            weights = {key: training.weights}
+        elif training.weights is not None:
+            positions = _repeated(training.weights, training.targets)
         try:
-            estimator.fit(training.values.copy(), training.targets, **weights)
+            estimator.fit(training.values[positions], training.targets[positions], **weights)
         except (TypeError, ValueError) as error:
             raise PainnetError(f"{self.name} could not be fitted: {error}") from error
         return estimator
 
-    def _weight_key(self) -> str:
+    def _weight_key(self) -> str | None:
         last, prefix = self.estimator, ""
         while isinstance(last, Pipeline):
             step, last = last.steps[-1]
             prefix += f"{step}__"
-        if not has_fit_parameter(last, "sample_weight"):
-            raise PainnetError(
-                f"{type(last).__name__} takes no sample weights. Leave out class_weight and adapt."
-            )
-        return f"{prefix}sample_weight"
+        return f"{prefix}sample_weight" if has_fit_parameter(last, "sample_weight") else None
+
+
+def _repeated(weights: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Positions, each about as often as it weighs, for an estimator that takes no weights."""
+    order = np.argsort(targets, kind="stable")
+    totals = np.cumsum(weights[order] / np.median(weights)).round().astype(int)
+    return np.sort(np.repeat(order, np.diff(totals, prepend=0)))

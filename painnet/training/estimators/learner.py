@@ -1,9 +1,12 @@
 """The learner for classical models: each fold cleans its table and fits, in a thread of its own."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import count, islice, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import sklearn
 
 from painnet.cores import count_cores
@@ -13,6 +16,12 @@ from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training
 from painnet.models.table import Table
 from painnet.progress import Reporter
 from painnet.protocol.adaptation import Adaptation
+from painnet.protocol.balancing import (
+    class_weights,
+    person_weights,
+    subsets_of_people,
+    subsets_of_samples,
+)
 from painnet.protocol.cleaning import Cleanings, dropped_columns, filled_and_scaled, fit_cleaning
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, count_tested, describe_folds
@@ -25,6 +34,33 @@ from painnet.training.estimators.threads import as_finished
 _WORKING_BYTES = 6 * 2**30  # for all folds that are being fitted at once
 _NUMBERS_IN_PREDICTION_BATCH = 2**23
 _MOST_ROWS_IN_PREDICTION_BATCH = 2048
+
+
+class _Cleaned(NamedTuple):
+    """What a fold learns from, whatever the labels. `table` has the study's `rows` at `places`."""
+
+    rows: np.ndarray
+    table: Table
+    places: np.ndarray
+    tested: np.ndarray  # the places of the rows to predict
+    cleaning: Arrays
+    subjects: np.ndarray  # as numbers
+    emphasis: np.ndarray | None  # on the samples to adapt to
+
+
+class _Subsets(NamedTuple):
+    """One labelling of a fold's rows. Its models are averaged."""
+
+    present: np.ndarray  # the classes
+    positions: list[np.ndarray]
+    trainings: list[Training]  # none if there is one class
+
+    def targets(self, outputs: list[Outputs], count: int) -> np.ndarray:
+        """From each training's outputs for `count` samples."""
+        if not outputs:
+            return np.repeat(self.present, count)
+        targets = Outputs.averaged(outputs).targets
+        return self.present[targets] if len(self.present) else targets
 
 
 class EstimatorLearner:
@@ -80,37 +116,51 @@ class EstimatorLearner:
                 advance(1)
 
     def fit_fold(self, fold: Fold, threads: int = 1, cleaning: Arrays | None = None) -> FoldModel:
-        training, cleaning, present = self._training(fold, np.empty(0, int), threads, cleaning)
-        fitted = Fitted({})
-        if training.classes != 1:
-            with sklearn.config_context(assume_finite=True):
-                fitted = self.model.fit(training)
-        held_out = {}
-        if fitted.held_out is not None:
-            targets, probabilities = self._of_all_classes(fitted.held_out, present)
-            outputs = probabilities if training.classes else targets[:, None]
-            held_out = {"rows": _rows_of(fold), "outputs": outputs}
+        data = self._clean(fold, np.empty(0, int), cleaning)
+        subsets = self._subsets(data, self.problem.targets, threads, {})
+        with sklearn.config_context(assume_finite=True):
+            fitted = [self.model.fit(own) for own in subsets.trainings] or [Fitted({})]
+        estimators = {_group(number): own.arrays for number, own in enumerate(fitted)}
+        names = self.problem.features.names
         return FoldModel(
             fold.number,
-            nest(estimator=fitted.arrays, cleaning=cleaning) | {"classes": present},
-            left_out=dropped_columns(cleaning, self.problem.features.names) if cleaning else [],
-            chosen={f"model.{key}": value for key, value in fitted.chosen.items()},
-            held_out=held_out,
+            nest(**estimators, cleaning=data.cleaning) | {"classes": subsets.present},
+            left_out=dropped_columns(data.cleaning, names) if data.cleaning else [],
+            chosen={f"model.{key}": value for key, value in fitted[0].chosen.items()},
+            held_out=self._held_out(data.rows, subsets, fitted),
         )
 
     def try_models(
         self, fold: Fold, models: Sequence[ClassicalModel], threads: int = 1
     ) -> Iterator[np.ndarray]:
         """Each model's targets for the fold's test rows, from one cleaning and one Gram matrix."""
-        training, cleaning, present = self._training(fold, fold.test, threads)
-        rows = len(training.rows) + np.arange(len(fold.test)) if cleaning else fold.test
+        data = self._clean(fold, fold.test)
+        subsets = self._subsets(data, self.problem.targets, threads, {})
         for model in models:
-            if training.classes == 1:
-                yield np.repeat(present, len(rows))
-                continue
             with sklearn.config_context(assume_finite=True):
-                targets = model.try_on(training, rows)
-            yield present[targets] if training.classes else targets
+                outputs = [model.try_on(own, data.tested) for own in subsets.trainings]
+            yield subsets.targets(outputs, len(fold.test))
+
+    def try_labellings(self, folds: Sequence[Fold], labellings: np.ndarray) -> np.ndarray:
+        """See `Relabelling`. A fold is cleaned, and its kernel computed, once for all of them."""
+        workers, threads = self.share_cores(len(folds))
+
+        def of_fold(fold: Fold) -> tuple[Fold, list[np.ndarray]]:
+            data = self._clean(fold, fold.test)
+            memo: dict[object, object] = {}
+            each = [self._subsets(data, targets, threads, memo) for targets in labellings]
+            trainings = [own for subsets in each for own in subsets.trainings]
+            with sklearn.config_context(assume_finite=True):
+                outputs = self.model.try_each(trainings, data.tested) if trainings else iter(())
+                return fold, [
+                    own.targets([*islice(outputs, len(own.trainings))], len(fold.test))
+                    for own in each
+                ]
+
+        predicted = np.full(labellings.shape, np.nan)
+        for fold, targets in as_finished(of_fold, folds, workers):
+            predicted[:, fold.test] = targets
+        return predicted
 
     def predict(self, model: FoldModel, rows: np.ndarray) -> Predicted:
         size = _NUMBERS_IN_PREDICTION_BATCH // self.whole.values.shape[1]
@@ -143,7 +193,8 @@ class EstimatorLearner:
             outputs = Outputs.of_probabilities(np.ones((len(rows), 1)))
         else:
             values = self._cleaned(rows, group_of(arrays, "cleaning"))
-            outputs = self.model.predict(group_of(arrays, "estimator"), values)
+            fitted = takewhile(bool, (group_of(arrays, _group(number)) for number in count()))
+            outputs = Outputs.averaged([self.model.predict(own, values) for own in fitted])
         return self._of_all_classes(outputs, present)
 
     def _of_all_classes(self, outputs: Outputs, present: np.ndarray) -> Outputs:
@@ -153,12 +204,25 @@ class EstimatorLearner:
         probabilities[:, present] = outputs.probabilities
         return Outputs(present[outputs.targets], probabilities)
 
-    def _training(
-        self, fold: Fold, others: np.ndarray, threads: int, known: Arrays | None = None
-    ) -> tuple[Training, Arrays, np.ndarray]:
-        """Also the cleaning, and the classes present. A cleaned table ends with `others`."""
+    def _held_out(self, rows: np.ndarray, subsets: _Subsets, fitted: list[Fitted]) -> Arrays:
+        """Each row's outputs, as a mean over the subsets that hold it."""
+        sums, counts = (
+            np.zeros((len(rows), len(self.problem.task.classes or [0]))),
+            np.zeros(len(rows)),
+        )
+        for positions, own in zip(subsets.positions, fitted, strict=False):
+            if own.held_out is not None:
+                targets, probabilities = self._of_all_classes(own.held_out, subsets.present)
+                sums[positions] += probabilities if len(subsets.present) else targets[:, None]
+                counts[positions] += 1
+        held = counts > 0
+        return (
+            {"rows": rows[held], "outputs": sums[held] / counts[held, None]} if held.any() else {}
+        )
+
+    def _clean(self, fold: Fold, tested: np.ndarray, known: Arrays | None = None) -> _Cleaned:
         problem, rows = self.problem, _rows_of(fold)
-        table, positions, cleaning = self.whole, rows, {}
+        table, places, cleaning = self.whole, rows, {}
         if problem.features.standardise:
             cleaning = known or fit_cleaning(table.values, [rows])[0]
             if not cleaning["factor"].any():
@@ -166,25 +230,61 @@ class EstimatorLearner:
                     f"Every feature is constant or mostly missing in the training samples of "
                     f"fold {fold.number}. `painnet check` shows what the data holds."
                 )
-            table = Table(self._cleaned(np.concatenate([rows, others]), cleaning))
-            positions = np.arange(len(rows))
+            table = Table(self._cleaned(np.concatenate([rows, tested]), cleaning))
+            places, tested = np.arange(len(rows)), len(rows) + np.arange(len(tested))
         elif not table.are_finite(rows):
             raise PainnetError(
                 f"features={self.settings.features.get('_name_')} are used as they are, but some "
                 "are missing or infinite. Return them with standardise=True to have gaps filled."
             )
-        targets, present, weights = problem.targets[rows], np.empty(0, np.int64), None
-        if problem.task.classes:
-            if self.settings.class_weight == "balanced":
-                weights = problem.task.class_weights(targets)[targets]
-            present, targets = np.unique(targets, return_inverse=True)
+        emphasis = None
         if len(fold.adapt) and (adaptation := Adaptation.of(self.settings)):
             emphasis = np.where(np.isin(rows, fold.adapt), adaptation.weight, 1.0)
-            weights = emphasis if weights is None else weights * emphasis
-        classes, seed = len(present) or None, self.settings.seed
-        subjects = problem.subjects[rows]
-        training = Training(table, positions, targets, subjects, weights, classes, seed, threads)
-        return training, cleaning, present
+        subjects = pd.factorize(problem.subjects[rows], sort=True)[0]
+        return _Cleaned(rows, table, places, tested, cleaning, subjects, emphasis)
+
+    def _subsets(
+        self, data: _Cleaned, labelling: np.ndarray, threads: int, memo: dict[object, object]
+    ) -> _Subsets:
+        """`memo` serves every training that holds all the fold's rows."""
+        problem, seed = self.problem, self.settings.seed
+        targets, present = labelling[data.rows], np.empty(0, np.int64)
+        if problem.task.classes:
+            counts = np.bincount(targets)
+            present, targets = np.flatnonzero(counts), (np.cumsum(counts > 0) - 1)[targets]
+        if len(present) == 1:
+            return _Subsets(present, [], [])
+        weighs, subsets = (
+            problem.weighs_classes(self.settings.class_weight),
+            [np.arange(len(targets))],
+        )
+        if problem.between_people:
+            subsets = subsets_of_people(targets, data.subjects, seed)
+        elif weighs and not self.model.weights_suffice:
+            subsets = subsets_of_samples(targets, data.subjects, seed)
+        trainings = []
+        for own in subsets:
+            weights = np.ones(len(own)) if data.emphasis is None else data.emphasis[own]
+            if problem.between_people:
+                weights *= person_weights(targets[own], data.subjects[own])
+            elif weighs:
+                weights *= class_weights(targets[own])[targets[own]]
+            share = len(own) / len(targets)
+            trainings.append(
+                Training(
+                    data.table,
+                    data.places[own],
+                    targets[own],
+                    data.subjects[own],
+                    None if (weights == 1).all() else weights,
+                    len(present) or None,
+                    seed,
+                    threads,
+                    share,
+                    memo if share == 1 else {},
+                )
+            )
+        return _Subsets(present, subsets, trainings)
 
     def _cleaned(self, rows: np.ndarray, cleaning: Arrays) -> np.ndarray:
         if not cleaning:
@@ -196,3 +296,8 @@ def _rows_of(fold: Fold) -> np.ndarray:
     """What a classical model learns from. It stops nothing early, so it needs no validation."""
     rows = np.concatenate([fold.train, fold.validation, fold.adapt]).astype(np.int64)
     return np.flatnonzero(np.bincount(rows))
+
+
+def _group(subset: int) -> str:
+    """Where a fold's arrays keep the model of a subset."""
+    return f"estimator{subset or ''}"

@@ -6,19 +6,20 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
-from painnet.progress import Reporter
+from painnet.progress import Aside, Reporter
+from painnet.protocol.balancing import class_weights
 from painnet.protocol.levels import median_levels, ranks_of
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
 from painnet.settings import Settings
 from painnet.storage import DamagedFile, group_of, nest
-from painnet.training.contract import FoldModel, Predicted, Predictor
+from painnet.training.contract import FoldModel, Predicted, Predictor, Relabelling
 from painnet.training.fusion.members import Member, members_of
 from painnet.training.fusion.pooling import fit_pooling, pool
 from painnet.training.fusion.shelf import Shelf
@@ -32,6 +33,7 @@ ENOUGH_HELD_OUT = 1000  # samples, for a share and a factor of each member
 class FusionLearner:
     def __init__(self, settings: Settings, problem: Problem) -> None:
         self.settings, self.problem = settings, problem
+        self._weighs = problem.weighs_classes(settings.class_weight)
         self.members = members_of(settings, problem.features, bool(problem.task.classes))
         self._learners = [
             cast(Predictor, make_learner(member.settings, self._problem_of(member)))
@@ -71,6 +73,13 @@ class FusionLearner:
             labels = median_levels(pooled.probabilities, ranks)
         return pooled if labels is None else replace(pooled, targets=labels)
 
+    def try_labellings(self, folds: Sequence[Fold], labellings: np.ndarray) -> np.ndarray | None:
+        """See `Relabelling`. Pooling leaves a lone member's classes as they are."""
+        only, *others = self._learners
+        if others or not self._has[0].all() or not isinstance(only, Relabelling):
+            return None
+        return only.try_labellings(folds, labellings)
+
     def switch_to(self, features: Features) -> None:
         for place, member in enumerate(self.members):
             self._learners[place].switch_to(view := member.view(features))
@@ -95,7 +104,7 @@ class FusionLearner:
         own = [fold for fold in own if len(fold.train) > 1]
         wanted = wanted & {fold.number for fold in own}
         skipped = {f.number for f in own if f.number not in wanted or shelf.has(f"{f.number}")}
-        quiet = _Aside(reporter)
+        quiet = Aside(reporter)
         watcher = reporter if len(self.members) == 1 else quiet
         for model in learner.fit(own, skipped, shelf.workspace("outer"), watcher):
             shelf.put(f"{model.number}", model)
@@ -124,8 +133,12 @@ class FusionLearner:
 
     def _inner_folds(self, outer: Fold) -> list[Fold]:
         """As many of the training subjects' groups as hold enough samples, each held out once."""
-        parts = inner_folds(outer, self.problem.subjects, INNER_FOLDS, self.settings.seed)
-        enough = math.ceil(ENOUGH_HELD_OUT * len(parts) / len(outer.train))
+        parts = inner_folds(outer, self.problem, INNER_FOLDS, self.settings.seed)
+        targets = self.problem.targets[outer.train]
+        samples = float(len(targets))
+        if self._weighs:  # the rarest class sets what the rest are worth
+            samples /= class_weights(targets)[targets].max()
+        enough = math.ceil(ENOUGH_HELD_OUT * len(parts) / samples)
         return [replace(part, final=False) for part in parts[:enough]]
 
     def _fused(self, fold: Fold, shelves: list[Shelf]) -> FoldModel:
@@ -148,7 +161,7 @@ class FusionLearner:
         everyone = all(model.held_out for model in models.values()) or not parts
         rows = fold.train if everyone else np.concatenate([part.test for part in parts])
         pooling = fit_pooling(
-            outputs[:, rows], problem.targets[rows], self._weights(rows), self._fallback(fold)
+            outputs[:, rows], problem.targets[rows], self._weighs, self._fallback(fold)
         )
         chosen = {
             self._prefix(place) + key: value
@@ -167,17 +180,11 @@ class FusionLearner:
             chosen,
         )
 
-    def _weights(self, rows: np.ndarray) -> np.ndarray:
-        targets = self.problem.targets[rows]
-        if self._classes and self.settings.class_weight == "balanced":
-            return self.problem.task.class_weights(targets)[targets]
-        return np.ones(len(rows))
-
     def _fallback(self, fold: Fold) -> np.ndarray:
         targets = self.problem.targets[fold.train]
         if not self._classes:
             return np.array([targets.mean()])
-        weights = self._weights(fold.train)
+        weights = class_weights(targets)[targets] if self._weighs else np.ones(len(targets))
         return np.bincount(targets, weights, len(self._classes)) / weights.sum()
 
     def _no_outputs(self, samples: int) -> np.ndarray:
@@ -189,16 +196,6 @@ class FusionLearner:
     def _chosen_by(self, place: int, model: FoldModel) -> dict[str, object]:
         prefix = self._prefix(place)
         return {k.removeprefix(prefix): v for k, v in model.chosen.items() if k.startswith(prefix)}
-
-
-class _Aside(Reporter):
-    """Shows progress, but not the words or curves of fits that are no folds of the study."""
-
-    def __init__(self, reporter: Reporter) -> None:
-        self._reporter = reporter
-
-    def progress(self, title: str, total: float, done: float = 0) -> Any:
-        return self._reporter.progress(title, total, done)
 
 
 def _within(fold: Fold, has: np.ndarray) -> Fold:

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from painnet.models.calibration import fit_scaling, fit_sharpness, smoothed_indicators
+from painnet.protocol.balancing import class_weights
 from painnet.storage import Arrays
 from painnet.training.contract import Predicted
 
@@ -18,11 +19,15 @@ _PULL_TO_EQUAL = 0.5
 
 
 def fit_pooling(
-    outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, fallback: np.ndarray
+    outputs: np.ndarray, targets: np.ndarray, balanced: bool, fallback: np.ndarray
 ) -> Arrays:
     """`fallback` is the output knowing nothing: the classes' shares, or the mean number."""
     count, classifies = len(outputs), outputs.shape[2] > 1
     present = ~np.isnan(outputs[..., 0])
+
+    def weights_of(own: np.ndarray) -> np.ndarray:
+        return class_weights(own)[own] if balanced else np.ones(len(own))
+
     pooling = {
         "shares": np.full(count, 1 / count),
         "sharpness": np.ones(count),
@@ -33,7 +38,7 @@ def fit_pooling(
     for member, own in enumerate(present):
         if classifies and own.any():
             scores = _centred_logs(outputs[member, own])
-            known = scores, targets[own], weights[own]
+            known = scores, targets[own], weights_of(targets[own])
             if count == 1:  # with no biases, a lone model's likeliest class stays its likeliest
                 pooling["sharpness"][member] = fit_sharpness(*known)
             else:
@@ -42,7 +47,7 @@ def fit_pooling(
     if not several.any():
         return pooling
     terms, present = _terms(outputs[:, several], pooling), present[:, several]
-    targets, weights = targets[several], weights[several] / weights[several].mean()
+    targets, weights = targets[several], weights_of(targets[several])
     wanted = smoothed_indicators(targets, outputs.shape[2]) if classifies else targets[:, None]
 
     def with_parameters(free: np.ndarray) -> Arrays:

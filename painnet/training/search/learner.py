@@ -56,13 +56,12 @@ class SearchLearner:
         waiting = [fold for fold in folds if fold.number not in done]
         if not waiting:
             return
-        settings, subjects = self.settings, self.problem.subjects
-        inner = {
-            f.number: inner_folds(f, subjects, self.search.folds, settings.seed) for f in folds
-        }
+        settings, problem = self.settings, self.problem
+        inner = {f.number: inner_folds(f, problem, self.search.folds, settings.seed) for f in folds}
         if not all(inner.values()):
             raise PainnetError(
-                "A search needs two training subjects in each fold. Add subjects, or leave it out."
+                "A search needs two training subjects in each fold, of one class where people have "
+                "only one. Add subjects, or leave it out."
             )
         trials = {
             fold.number: Trials(
@@ -125,8 +124,7 @@ class SearchLearner:
     def _score(self) -> Score:
         classifies, score = bool(self.problem.task.classes), self.search.score
         if score == "auto":
-            balanced = self.settings.class_weight == "balanced"
-            return ("balanced_accuracy" if balanced else "accuracy") if classifies else "mse"
+            return "mean_recall" if classifies else "mse"
         if classifies == (score in ERRORS):
             task = "classification" if classifies else "regression"
             raise PainnetError(f"search.score={score} does not suit {task}. Leave it out.")

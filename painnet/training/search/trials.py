@@ -10,12 +10,13 @@ from typing import Literal
 
 import numpy as np
 
+from painnet.protocol.balancing import class_weights, person_weights
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
 from painnet.storage import DamagedFile, read_json, write_json
 from painnet.training.search.space import Candidate
 
-Score = Literal["accuracy", "balanced_accuracy", "mse", "mae"]
+Score = Literal["mean_recall", "accuracy", "balanced_accuracy", "mse", "mae"]
 ERRORS = ("mse", "mae")
 
 
@@ -28,7 +29,10 @@ class Trials:
         self.inner, self._problem, self._score = inner, problem, score
         self._path, self._seconds = path, seconds
         self._lock, self._saved_at, self._unsaved = threading.Lock(), time.monotonic(), False
-        self._people = {fold.number: _people(problem.subjects[fold.test]) for fold in inner}
+        rows = np.concatenate([fold.test for fold in inner])
+        weights = _weights(score, problem.targets[rows], problem.subjects[rows])
+        parts = np.split(weights, np.cumsum([len(fold.test) for fold in inner[:-1]]))
+        self._weights = {fold.number: part for fold, part in zip(inner, parts, strict=True)}
         self.candidates: list[Candidate] = []  # in the order proposed
         self._scores: dict[str, dict[str, float | None]] = {}
         with suppress(DamagedFile):
@@ -61,8 +65,8 @@ class Trials:
     def merit(self, candidate: Candidate) -> float:
         """The mean score over the inner subjects, with a sign such that higher is better."""
         saved = self._scores[_key(candidate)]
-        scores = np.array([saved[str(number)] for number in self._people], float)
-        mean = np.average(scores, weights=[p.max() + 1 for p in self._people.values()])
+        scores = np.array([saved[str(number)] for number in self._weights], float)
+        mean = np.average(scores, weights=[own.sum() for own in self._weights.values()])
         if np.isnan(mean):
             return -math.inf
         # Rounded, so that equal scores tie whatever the order of their sums.
@@ -72,18 +76,20 @@ class Trials:
         return max(self.candidates, key=self.merit)
 
     def _measure(self, fold: Fold, predicted: np.ndarray) -> float:
-        truth, groups = self._problem.targets[fold.test], self._people[fold.number]
+        truth = self._problem.targets[fold.test]
         if self._score in ERRORS:
             outcomes = np.abs(predicted - truth) ** (2 if self._score == "mse" else 1)
         else:
             outcomes = predicted == truth
-        if self._score == "balanced_accuracy":  # pooled, since a subject may lack a class
-            groups = np.unique(truth, return_inverse=True)[1]
-        return float(np.mean(np.bincount(groups, outcomes) / np.bincount(groups)))
+        return float(np.average(outcomes, weights=self._weights[fold.number]))
 
 
-def _people(subjects: np.ndarray) -> np.ndarray:
-    return np.unique(subjects, return_inverse=True)[1]
+def _weights(score: Score, targets: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """What each sample counts for, among those of all the inner folds."""
+    if score == "balanced_accuracy":
+        return class_weights(targets)[targets]
+    alike = targets if score == "mean_recall" else np.zeros(len(targets), int)
+    return person_weights(alike, subjects)
 
 
 def _key(candidate: Candidate) -> str:

@@ -9,17 +9,20 @@ import pandas as pd
 
 from painnet.corpora.corpus import LeftOut
 from painnet.errors import PainnetError, listed
+from painnet.evaluation.held_out import HeldOut, priors_of
 from painnet.evaluation.metrics import score
+from painnet.evaluation.verdict import with_verdict
 from painnet.preparation import Prepared
-from painnet.protocol.task import Task
+from painnet.protocol.positive import positive_class
 from painnet.runs.folder import TestedFold
+from painnet.settings import Settings
 
 
 def collect(
-    prepared: Prepared, tested: Iterable[TestedFold]
+    prepared: Prepared, tested: Iterable[TestedFold], settings: Settings
 ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     problem, task = prepared.problem, prepared.problem.task
-    rows, numbers, trivial, targets, probabilities, curves = [], [], [], [], [], []
+    rows, numbers, targets, probabilities, curves = [], [], [], [], []
     by_folds: dict[LeftOut, None] = {}
     failed, failed_numbers, chosen = [], [], []
     for fold, outcome in zip(prepared.folds, tested, strict=True):
@@ -28,14 +31,12 @@ def collect(
         curves += [{"fold": fold.number, **point} for point in model.curve]
         chosen += [{"fold": fold.number, **model.chosen}] if model.chosen else []
         if model.failure:
-            held_out = listed(dict.fromkeys(problem.subjects[fold.test]), 3)
+            held_out = listed(dict.fromkeys(problem.subjects[outcome.rows]), 3)
             failed.append(LeftOut("fold", f"{fold.number} ({held_out})", model.failure))
             failed_numbers.append(fold.number)
             continue
         rows.append(outcome.rows)
         numbers.append(np.full(len(outcome.rows), fold.number))
-        guess = task.trivial_prediction(np.delete(problem.targets, fold.test))
-        trivial.append(np.full(len(outcome.rows), guess))
         targets.append(outcome.predicted.targets)
         probabilities.append(outcome.predicted.probabilities)
     if not rows:
@@ -65,10 +66,10 @@ def collect(
             f"{len(failed)} of {len(prepared.folds)} folds failed ({listed(failed_numbers)}), "
             "and their samples are not scored."
         )
+    weighed = problem.weighs_classes(settings.class_weight)
+    priors = None if weighed else priors_of(predictions, prepared.samples, task)
     metrics = study_metrics(
-        predictions,
-        np.concatenate(trivial),
-        task,
+        HeldOut(predictions, task, priors, positive_class(task.classes, settings.positive)),
         folds=len(prepared.folds),
         caveats=caveats,
         notes=problem.features.notes,
@@ -84,9 +85,7 @@ def collect(
 
 
 def study_metrics(
-    predictions: pd.DataFrame,
-    trivial: np.ndarray,
-    task: Task,
+    held: HeldOut,
     *,
     folds: int,
     caveats: list[str],
@@ -94,18 +93,19 @@ def study_metrics(
     left_out: Iterable[LeftOut],
     chosen: Sequence[dict[str, Any]] = (),
 ) -> dict[str, Any]:
-    """What `metrics.json` holds. `trivial` is the baseline's prediction for each row."""
-    return {
-        "classes": task.classes,
-        "samples": len(predictions),
-        "subjects": predictions["subject"].nunique(),
+    """What `metrics.json` holds, before any control or permutation test."""
+    metrics = {
+        "classes": held.task.classes,
+        "samples": len(held.table),
+        "subjects": len(held.subjects),
         "folds": folds,
         "caveats": caveats,
         "chosen": list(chosen),
         "notes": notes,
-        **score(predictions, trivial, task),
+        **score(held),
         "left_out": [asdict(item) for item in left_out],
     }
+    return with_verdict(metrics, controls=[], permutations=None)
 
 
 def left_out_table(metrics: dict[str, Any]) -> pd.DataFrame:

@@ -5,23 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from painnet.cache import Cache
+from painnet.checks.columns import find_separating_columns
 from painnet.checks.copies import find_copied_rows, find_copies
 from painnet.checks.findings import Finding
-from painnet.checks.giveaways import Nuisance, find_giveaway
-from painnet.checks.survey import Survey, survey
-from painnet.cores import count_cores
-from painnet.corpora.corpus import Corpus, Signals, Table, modality_of, shares_of
+from painnet.checks.giveaways import Nuisance, find_giveaway, rounded
+from painnet.checks.people import find_misused_people, find_two_spellings
+from painnet.checks.removals import codes_in_signals, codes_in_table
+from painnet.checks.survey import Survey, lend, survey
+from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
 from painnet.corpora.faults import SKIP_BAD, faults_at_once
-from painnet.corpora.selection import Selection, only
+from painnet.corpora.selection import Selection, allowed_checks, only
 from painnet.errors import PainnetError
-from painnet.features.extraction import Extraction
-from painnet.features.joined import sets_of
-from painnet.preparation.reading import in_study
+from painnet.preparation.reading import in_study, is_regression
 from painnet.progress import Reporter
-from painnet.protocol.task import Task
 from painnet.settings import Settings, take
-from painnet.sources import module_of, source_digest
 
 _ARTEFACT = 0.75  # the balanced accuracy from which a mere artefact makes a result false
 _CUE = 0.9  # and the same for what may be a true cue, like the length of an utterance
@@ -31,9 +28,10 @@ def refuse_false_results(corpus: Corpus, settings: Settings, reporter: Reporter)
     """Raise with every fault at once, or return the caveats that the results must carry."""
     if corpus.simulated:  # it has no files to mix up, and would be simulated a second time
         return []
+    findings = _with_allowances([*find_misused_people(corpus.samples, settings)], settings)
     corpus = studied(corpus, settings)
     regression, shares = is_regression(corpus, settings), shares_of(corpus)
-    findings = list(find_telling_gaps(corpus, settings))
+    findings += examine_whole(corpus, settings)
     for modality, share in shares.items():
         found = examine(share.corpus, settings, reporter, regression)[1]
         findings += [replace(f, what=f"{modality}: " * (len(shares) > 1) + f.what) for f in found]
@@ -47,13 +45,9 @@ def studied(corpus: Corpus, settings: Settings) -> Corpus:
     return corpus if scored.all() else only(corpus, scored)
 
 
-def is_regression(corpus: Corpus, settings: Settings) -> bool:
-    return Task.of(corpus.samples["label"], settings.task).classes is None
-
-
-def find_telling_gaps(corpus: Corpus, settings: Settings) -> list[Finding]:
-    """A modality that was mostly recorded for one class gives that class away."""
-    findings: list[Finding] = []
+def examine_whole(corpus: Corpus, settings: Settings) -> list[Finding]:
+    """Its names, and whether a modality was mostly recorded for one class."""
+    findings = list(find_two_spellings(corpus.samples))
     for modality, share in shares_of(corpus).items():
         absent = np.full(len(corpus.samples), 100.0)
         absent[share.rows] = 0
@@ -73,16 +67,21 @@ def examine(
     if isinstance(corpus.source, Table):
         found = None
         findings += find_copied_rows(corpus.samples, corpus.source)
+        findings += _of_codes(codes_in_table(corpus.samples, corpus.source))
+        findings += find_separating_columns(corpus.samples, corpus.source, regression)
         missing = 100 * np.isnan(corpus.source.values).mean(axis=1)
         fix = "Leave out the columns with gaps, with data.ignore."
         nuisances = [Nuisance("missing", "The share of empty cells", "%", missing, _CUE, fix)]
     else:
-        found = survey(corpus, lend(settings, reporter))
+        surveyed = isinstance(corpus.source, Signals) and not settings.removed  # for the removals
+        found = survey(corpus, lend(settings, Reporter() if surveyed else reporter))
         findings += [
             Finding("remark" if selection.skip_bad else "fault", None, message)
             for message in found.unreadable
         ]
         findings += find_copies(corpus, found, regression)
+        if isinstance(corpus.source, Signals):
+            findings += _of_codes(codes_in_signals(corpus.samples, found, regression))
         nuisances = list(_nuisances(corpus, found, settings))
     for nuisance in nuisances:
         if not any(f.check == nuisance.check and f.weight == "fault" for f in findings):
@@ -90,9 +89,14 @@ def examine(
     return found, _with_allowances(findings, settings)
 
 
+def _of_codes(kinds: dict[str, str]) -> list[Finding]:
+    """Those that were not removed: `data.allow` keeps them, or nothing else would be left."""
+    fix = "Give painnet a measurement of the person."
+    return [Finding("fault", "codes", f"{name} is {kind}.", fix) for name, kind in kinds.items()]
+
+
 def _with_allowances(findings: list[Finding], settings: Settings) -> list[Finding]:
-    allow = take(Selection, settings.data, "data")[0].allow
-    allowed = [allow] if isinstance(allow, str) else allow
+    allowed = allowed_checks(settings.data)
     return [
         replace(f, weight="caveat", what=f"{f.what} Accepted by data.allow: scores may be false.")
         if f.weight == "fault" and f.check in allowed
@@ -116,28 +120,20 @@ def refuse(findings: list[Finding]) -> None:
     raise PainnetError(faults_at_once([f"{f.what} {f.fix}".strip() for f in faults], *advice))
 
 
-def lend(settings: Settings, reporter: Reporter) -> Extraction:
-    modules = [__name__, module_of(settings.data.get("_target_", __name__))]
-    cache = Cache(settings.cache_dir, ["checks", [source_digest(module) for module in modules]])
-    cache.remove_abandoned_writes()
-    skip_bad = bool(settings.data.get("skip_bad"))
-    return Extraction(cache, reporter, count_cores(settings.workers), "cpu", skip_bad)
-
-
 def _nuisances(corpus: Corpus, found: Survey, settings: Settings) -> Iterator[Nuisance]:
     signals = isinstance(corpus.source, Signals)
-    seconds = np.fmax.reduce(found.seconds, axis=1)
-    # Raw windows are all cut to one length before anything else sees them.
-    own = [s for s in sets_of(settings.features).values() if s["modality"] == modality_of(corpus)]
-    if {section.get("_target_") for section in own} != {"painnet.features.raw.extract"}:
-        shortest = np.floor(100 * np.fmin.reduce(found.seconds, axis=None)) / 100
-        fix = f"set data.seconds={shortest:g}" if signals else "use a manifest's start and end"
-        limit = _ARTEFACT if signals else _CUE
-        yield Nuisance("length", "Length", " s", seconds, limit, f"To cut all alike, {fix}.")
+    if not (signals and settings.removed and settings.removed.seconds):
+        seconds = rounded(np.fmax.reduce(found.seconds, axis=1))
+        fix = "To cut all alike, " + (
+            "set data.seconds." if signals else "use a manifest's start and end."
+        )
+        yield Nuisance("length", "Length", " s", seconds, _ARTEFACT if signals else _CUE, fix)
     for index, name in enumerate(found.channels):
-        rate = np.array([float(f"{hz:.3g}") for hz in found.rate[:, index]])  # clocks drift
-        fix = "Record or resample every class at one rate."
-        yield Nuisance("rate", f"The rate of {name}", " Hz", rate, _ARTEFACT, fix)
+        fix = "Resampling would not hide which device it was. " * signals
+        fix += "Record every class with the same equipment."
+        yield Nuisance(
+            "rate", f"The rate of {name}", " Hz", rounded(found.rate[:, index]), _ARTEFACT, fix
+        )
         # A lost channel is often saved as zeros.
         missing = 100 * np.fmax(found.missing, found.flat)[:, index]
         fix = "Leave out that channel with data.channels, or those samples."
