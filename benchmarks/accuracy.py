@@ -13,12 +13,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import python
 from benchmarks.subject_thirds import split_subjects
-from painnet.evaluation.paired import mean_with_interval, sign_flip_p
+from painnet.evaluation.headline import Headline
+from painnet.evaluation.intervals import mean_over_people
 
 PEER = "peer:"
 
@@ -26,7 +26,6 @@ PEER = "peer:"
 class Method(NamedTuple):
     settings: str
     versus: str | None = None  # the row that it is compared with
-    seeds: int = 1
 
 
 def _added(plain: str, *techniques: str) -> list[Method]:
@@ -46,8 +45,9 @@ _TREES = ("random_forest", "histogram_forest", "boosted_trees", "voting")
 _LBP = "model=svm_linear features=lbp"
 METHODS = {
     "heat-pain": [
-        Method("model=auto", f"{PEER}minirocket", 3),
-        Method(f"{PEER}minirocket", seeds=3),
+        Method("model=auto", f"{PEER}multirocket"),
+        Method(f"{PEER}multirocket"),
+        Method(f"{PEER}minirocket", "model=auto"),
         *_models(*_CLASSICAL, *_TREES, "mlp", "branches", "autoencoder", "cnn1d", "attention_cnn"),
         *_added("model=ridge", "features=rocket", "features.of=[physio,rocket]"),
         *_added(
@@ -59,7 +59,7 @@ METHODS = {
         _adapted("model=mlp"),
     ],
     "voices": [
-        Method("model=auto", f"{PEER}opensmile_svm", 3),
+        Method("model=auto", f"{PEER}opensmile_svm"),
         Method(f"{PEER}opensmile_svm"),
         *_models(*_CLASSICAL, *_TREES, "mlp", "vgg16_bilstm"),
         *_added("model=ridge", "features=spectrum", "features=speech", "features=speech_layers"),
@@ -72,7 +72,7 @@ METHODS = {
         _adapted("model=auto"),
     ],
     "faces": [
-        Method("model=auto", f"{PEER}skimage_lbp", 3),
+        Method("model=auto", f"{PEER}skimage_lbp"),
         Method(f"{PEER}skimage_lbp"),
         *_models(
             *(f"svm_linear features={name}" for name in ("lbp", "lbp_top", "dsift", "sift3d"))
@@ -89,28 +89,31 @@ class Runs:
         self.data = "heat_pain" if name == "heat-pain" else "manifest"
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def accuracies(self, settings: str, seeds: int) -> pd.Series:
-        """Each subject's, as the mean of their classes', in percent and averaged over seeds."""
-        table = pd.concat([self._predictions(settings, seed) for seed in range(seeds)])
-        right = 100.0 * (table["label"] == table["prediction"])
-        return right.groupby([table["subject"], table["label"]]).mean().groupby(level=0).mean()
+    def headline(self, settings: str, confirming: bool = False) -> Headline:
+        table = self._predictions(settings)
+        if confirming:
+            table = table[table["subject"].isin(split_subjects(table["subject"])[1])]
+        people = pd.factorize(table["subject"], sort=True)[0]
+        return Headline.of_classes(
+            people, *(table[c].to_numpy(int) for c in ("label", "prediction")), 2
+        )
 
     def seconds(self, settings: str) -> float:
-        return float(self._path(settings, 0).with_suffix(".seconds").read_text())
+        return float(self._path(settings).with_suffix(".seconds").read_text())
 
-    def _path(self, settings: str, seed: int) -> Path:
-        return self.folder / f"{settings.replace(':', ' ')} seed={seed}.csv"
+    def _path(self, settings: str) -> Path:
+        return self.folder / f"{settings.replace(':', ' ')}.csv"
 
-    def _predictions(self, settings: str, seed: int) -> pd.DataFrame:
-        path = self._path(settings, seed)
+    def _predictions(self, settings: str) -> pd.DataFrame:
+        path = self._path(settings)
         if not path.with_suffix(".seconds").exists():
             with tempfile.TemporaryDirectory() as scratch:
                 began = time.perf_counter()
                 if settings.startswith(PEER):
                     name = settings.removeprefix(PEER)
-                    python("-m", "benchmarks.accuracy_peers", name, self.root, seed, path)
+                    python("-m", "benchmarks.accuracy_peers", name, self.root, 0, path)
                 else:
-                    data = [f"data={self.data}", f"data.root={self.root}", f"seed={seed}"]
+                    data = [f"data={self.data}", f"data.root={self.root}"]
                     places = [f"run_dir={scratch}/run", f"cache_dir={scratch}/cache"]
                     python("-m", "painnet", "train", *data, *places, *settings.split())
                     shutil.copy(f"{scratch}/run/predictions.csv", path)
@@ -118,23 +121,23 @@ class Runs:
         return pd.read_csv(path, dtype=str)
 
 
-def row_of(runs: Runs, method: Method, others: list[Method]) -> list[str]:
-    accuracies = runs.accuracies(method.settings, method.seeds)
-    confirming = split_subjects(accuracies.index)[1]
-    change = ""
-    if method.versus:
-        seeds = next((other.seeds for other in others if other.settings == method.versus), 1)
-        own = accuracies if method.seeds > 1 else runs.accuracies(method.settings, 1)
-        gains = own - runs.accuracies(method.versus, min(seeds, method.seeds))
-        change = f"{_with_interval(gains, '+')}, p = {sign_flip_p(gains.to_numpy()):.2g}"
-    figures = [_with_interval(accuracies), _with_interval(accuracies[confirming])]
-    return [f"`{method.settings}`", *figures, f"{runs.seconds(method.settings):.0f}", change]
+def row_of(runs: Runs, method: Method) -> list[str]:
+    figures, changes = [], []
+    for confirming in (False, True):
+        own = runs.headline(method.settings, confirming)
+        figures.append(_with_interval(own.value, own.interval))
+        # The recipe of `auto` was chosen on the other people, so only these can judge it.
+        if method.versus and (not confirming or PEER in method.settings + method.versus):
+            other = runs.headline(method.versus, confirming)
+            gain = mean_over_people(own.scores - other.scores, chance=0)
+            gain = gain.inflated(max(own.inflation, other.inflation))
+            changes.append(f"{_with_interval(gain.value, gain.ends(), '+')}, p = {gain.p():.2g}")
+    seconds = f"{runs.seconds(method.settings):.0f}"
+    return [f"`{method.settings}`", *figures, seconds, "; confirming third: ".join(changes)]
 
 
-def _with_interval(values: pd.Series, sign: str = "") -> str:
-    summary = mean_with_interval(values.to_numpy())
-    high = summary["high"] if sign else np.minimum(summary["high"], 100)
-    return f"{summary['mean']:{sign}.1f} ({summary['low']:{sign}.1f} to {high:{sign}.1f})"
+def _with_interval(value: float, ends: list[float], sign: str = "") -> str:
+    return "{} ({} to {})".format(*(f"{100 * share:{sign}.1f}" for share in (value, *ends)))
 
 
 def main() -> None:
@@ -151,7 +154,7 @@ def main() -> None:
             runs = Runs(name, options[name], options["results"])
             for method in methods:
                 if options["only"] in method.settings:
-                    print("|", " | ".join([name, *row_of(runs, method, methods)]), "|", flush=True)
+                    print("|", " | ".join([name, *row_of(runs, method)]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,28 +14,54 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-Peer = tuple[pd.DataFrame, np.ndarray, Any]  # samples, inputs and an estimator
+Peer = tuple[pd.DataFrame, np.ndarray, Any]  # samples, inputs and an estimator, or None for ridge
 
 
 def minirocket(root: Path, seed: int) -> Peer:
-    """2,000 kernels with ridge, on z-scored windows at 25 Hz."""
-    from aeon.classification.convolution_based import MiniRocketClassifier
+    """10,000 kernels, on centred windows that keep their size."""
+    from aeon.transformations.collection.convolution_based import MiniRocket
 
+    samples, centred, _ = _heat_pain(root)
+    return samples, MiniRocket(10_000, random_state=seed, n_jobs=-1).fit_transform(centred), None
+
+
+def multirocket(root: Path, seed: int) -> Peer:
+    """2,500 kernels, on those windows and their z-scores together."""
+    from aeon.transformations.collection.convolution_based import MultiRocket
+
+    samples, *views = _heat_pain(root)
+    rocket = MultiRocket(2500, random_state=seed, n_jobs=-1)
+    return samples, rocket.fit_transform(np.concatenate(views, axis=1)), None
+
+
+def _heat_pain(root: Path) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """Its windows at 25 Hz: centred, and z-scored."""
     from painnet.corpora import heat_pain
-    from painnet.corpora.corpus import Signals
 
     corpus = heat_pain.read(str(root))
-    assert isinstance(corpus.source, Signals)
     windows = np.empty((len(corpus.samples), 2, 125))
     for recording in corpus.source.recordings:
         for channel, trace in enumerate(recording.load().values()):
-            windows[recording.rows, channel] = trace.values[
-                trace.starts[:, None] + np.arange(0, 500, 4)
-            ]
+            places = trace.starts[:, None] + np.arange(0, 500, 4)
+            windows[recording.rows, channel] = trace.values[places]
     windows -= windows[..., :1]
+    windows -= windows.mean(axis=2, keepdims=True)
     sd = windows.std(axis=2, keepdims=True)
-    windows = (windows - windows.mean(axis=2, keepdims=True)) / np.where(sd > 0, sd, 1)
-    return corpus.samples, windows, MiniRocketClassifier(n_kernels=2000, random_state=seed)
+    return corpus.samples, windows / sd.mean(axis=0), windows / np.where(sd > 0, sd, 1)
+
+
+def by_best_ridge(inputs: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Every fold from one inverse. The penalty is picked on the held-out scores: the peer's best."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    aims, inputs = 2.0 * codes - 1, StandardScaler().fit_transform(inputs)
+    gram, tried = (inputs @ inputs.T).astype(float) + inputs.shape[1], []
+    for relative in (0.1, 0.3, 1, 3, 10, 30, 100):
+        inverse = np.linalg.inv(gram + relative * inputs.shape[1] * np.eye(len(aims)))
+        duals, outputs = inverse @ aims, np.empty(len(aims))
+        for rows in pd.Series(subjects).groupby(subjects).indices.values():
+            outputs[rows] = aims[rows] - np.linalg.solve(inverse[np.ix_(rows, rows)], duals[rows])
+        tried.append(classes[(outputs > 0).astype(int)])
+    return max(tried, key=lambda own: pd.Series(own == labels).groupby(subjects).mean().mean())
 
 
 def opensmile_svm(root: Path, seed: int) -> Peer:
@@ -66,10 +92,14 @@ def skimage_lbp(root: Path, seed: int) -> Peer:
 
 if __name__ == "__main__":
     name, root, seed, output = sys.argv[1:]
-    peer = {own.__name__: own for own in (minirocket, opensmile_svm, skimage_lbp)}[name]
+    peer = {own.__name__: own for own in (minirocket, multirocket, opensmile_svm, skimage_lbp)}[
+        name
+    ]
     samples, inputs, model = peer(Path(root), int(seed))
     labels, subjects = samples["label"].to_numpy(str), samples["subject"].to_numpy(str)
-    predicted = cross_val_predict(
-        model, inputs, labels, groups=subjects, cv=LeaveOneGroupOut(), n_jobs=-1
-    )
+    if model is None:
+        predicted = by_best_ridge(inputs, labels, subjects)
+    else:
+        folds = {"groups": subjects, "cv": LeaveOneGroupOut()}
+        predicted = cross_val_predict(model, inputs, labels, n_jobs=-1, **folds)
     samples.assign(prediction=predicted).to_csv(output, index=False)

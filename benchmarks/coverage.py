@@ -1,84 +1,105 @@
-"""The real coverage of the 95% intervals, and the real level of the paired test.
+"""The real coverage of the 95% intervals, and the real level and the power of the 5% tests.
 
-Folds share training data, so subjects' scores are not independent. This simulates whole studies,
-retraining in every fold, and checks the intervals against each method's true accuracy: its mean
-over all studies of that size. Run: python -m benchmarks.coverage
+    python -m benchmarks.coverage [--studies 1000] [--rows]
+
+This simulates whole studies, retraining in every fold, and checks the intervals against each
+method's true headline: its mean over all studies of that design and size. It exits with 1 if
+painnet's intervals cover under 93% in any row, or its test rejects over 6%.
 """
 
 import argparse
+import sys
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import pandas as pd
+import torch
+from joblib import Parallel, delayed
 
-from painnet.evaluation.paired import holm, mean_with_interval, sign_flip_p
+from benchmarks.coverage_studies import DESIGNS, EFFECTS, Design
+from painnet.evaluation.headline import Headline
+from painnet.evaluation.intervals import mean_over_people
 from painnet.report.terminal import aligned
 
-SAMPLES, FEATURES, CHANNELS = 40, 8, 3
-EFFECTS = {"none": 0.0, "weak": 0.5, "medium": 1.0, "strong": 2.0}
-LABELS = np.resize([-1.0, 1.0], SAMPLES)
+# Other factors on the variance, by the number of people. Student's has no floors either.
+FACTORS = {
+    "Student's t": lambda people: 1,
+    "Variance × 1.5": lambda people: 1.5,
+    "Variance × 1.75": lambda people: 1.75,
+    "Nadeau and Bengio": lambda people: 1 + people / (people - 1),
+}
+OWN = "painnet"
 
 
-def cohort(random: np.random.Generator, people: int, effect: float) -> np.ndarray:
-    """(channels, people, samples, features). The channels are equally informative.
-
-    A person has their own strength of response, and in each channel their own pattern and level.
-    """
-    each = (CHANNELS, people, 1, FEATURES)
-    strength = effect * random.gamma(4, 1 / 4, (people, 1, 1))
-    pattern = (1 + random.normal(size=each)) / np.sqrt(FEATURES)
-    response = strength * pattern * LABELS[:, None] / 2
-    return response + random.normal(0, 0.5, each) + random.normal(size=response.shape)
+def headlines(design: Design, random: np.random.Generator, people: int, effect: float):
+    subjects, aims, outputs = design.study(random, people, effect)
+    if design.labels != "ratings":
+        return [Headline.of_classes(subjects, aims > 0, own > 0, 2) for own in outputs]
+    others = (aims.sum() - np.bincount(subjects, aims)) / (len(aims) - design.samples)
+    return [Headline.of_ratings(subjects, aims, own, others[subjects]) for own in outputs]
 
 
-def accuracies(values: np.ndarray, ridge: float) -> np.ndarray:
-    """Each held-out person's accuracy under a ridge classifier fitted on all the others."""
-    design = np.concatenate([values, np.ones((*values.shape[:-1], 1))], axis=-1)
-    gram, moment = design.mT @ design, design.mT @ LABELS[:, None]
-    penalty = ridge * np.diag([1.0] * FEATURES + [0.0])
-    others = [part.sum(axis=-3, keepdims=True) - part for part in (gram, moment)]
-    weights = np.linalg.solve(others[0] + penalty, others[1])
-    return (np.sign((design @ weights)[..., 0]) == LABELS).mean(axis=-1)
+def judged(method: str, first: Headline, second: Headline) -> tuple[list[list[float]], float]:
+    """Each channel's interval, and the p value of their difference."""
+    differences = first.scores - second.scores
+    if method == OWN:
+        inflation = max(first.inflation, second.inflation)
+        return [first.interval, second.interval], mean_over_people(differences, 0).inflated(
+            inflation
+        ).p()
+    factor = FACTORS[method](len(differences))
+    one, other, between = (
+        mean_over_people(own).inflated(factor) for own in (first.scores, second.scores, differences)
+    )
+    between = replace(between, variance=max(between.variance, 1e-30))
+    return [one.ends(), other.ends()], between.p()
 
 
-def simulate(people: int, effect: float, studies: int) -> dict[str, float]:
-    random = np.random.default_rng([people, round(100 * effect)])
-    equal, unequal = [], []
-    for _ in range(studies):
-        values = cohort(random, people, effect)
-        equal.append(accuracies(values, 1))
-        # Nearest class mean, in effect: another learner on the same features.
-        unequal.append(accuracies(values[0], 1e6) - equal[-1][0])
-    scores = np.array(equal)
-    pairs = scores - np.roll(scores, 1, axis=1)
-    p = np.array([[sign_flip_p(pair) for pair in study] for study in pairs])
-    return {
-        "True accuracy": scores.mean(),
-        "A score": coverage(scores.reshape(-1, people), scores.mean()),
-        "Two channels": coverage(pairs.reshape(-1, people), 0),
-        "Two learners": coverage(np.array(unequal), np.mean(unequal)),
-        "p ≤ 0.05": (p <= 0.05).mean(),
-        "p ≤ 0.01": (p <= 0.01).mean(),
-        "Holm ≤ 0.05, any of 3": np.mean([holm(own).min() <= 0.05 for own in p]),
-    }
+def simulate(name: str, people: int, signal: str, count: int) -> list[dict[str, object]]:
+    torch.set_num_threads(1)
+    random = np.random.default_rng([people, round(100 * EFFECTS[signal])])
+    studies = [headlines(DESIGNS[name], random, people, EFFECTS[signal]) for _ in range(count)]
+    truth, chance = np.mean([[own.value for own in pair] for pair in studies]), studies[0][0].chance
+    rows = []
+    for method in (OWN, *FACTORS):
+        intervals, p = zip(*(judged(method, *pair) for pair in studies), strict=True)
+        low, high = np.reshape(intervals, (-1, 2)).T
+        rows.append(
+            {"method": method, "design": name, "people": people, "signal": signal, "truth": truth}
+            | {"covers": np.mean((low <= truth) & (truth <= high)), "width": np.mean(high - low)}
+            | {"beyond": np.mean(high < chance if chance == 1 else low > chance)}
+            | {"rejects": np.mean(np.array(p) <= 0.05)}
+        )
+    return rows
 
 
-def coverage(studies: np.ndarray, truth: float) -> float:
-    intervals = map(mean_with_interval, studies)
-    return float(np.mean([own["low"] <= truth <= own["high"] for own in intervals]))
+def summary(rows: pd.DataFrame, by: str) -> list[str]:
+    table = [["", "Least coverage", "Noise beyond chance", "Equals told apart", "Power", "Width"]]
+    for name, own in rows.groupby(by, sort=False):
+        noise = own["signal"] == "none"
+        shares = own["covers"].min(), own["beyond"][noise].max(), own["rejects"].max()
+        shares += (own["beyond"][~noise].mean(),)
+        table.append([name, *(f"{share:.1%}" for share in shares), f"{own['width'].mean():.3f}"])
+    return ["", *aligned(table)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000, help="for each row")
     parser.add_argument("--people", type=int, nargs="+", default=[10, 20, 40])
+    parser.add_argument("--rows", action="store_true", help="print every row")
     options = parser.parse_args()
-    rows: list[list[str]] = []
-    for people, effect in product(options.people, EFFECTS):
-        figures = simulate(people, EFFECTS[effect], options.studies)
-        rows = rows or [["Signal", "People", *figures]]
-        rows.append([effect, str(people), *(f"{value:.1%}" for value in figures.values())])
-    print(*aligned(rows), sep="\n")
-    print("Nominal: the three intervals cover 95%; the tests reject 5%, 1% and at most 5%.")
+    jobs = (
+        delayed(simulate)(*row, options.studies)
+        for row in product(DESIGNS, options.people, EFFECTS)
+    )
+    rows = pd.DataFrame([row for rows in Parallel(-1)(jobs) for row in rows])
+    own = rows[rows["method"] == OWN]
+    if options.rows:
+        print(own.drop(columns="method").round(3).to_string(index=False))
+    print(*summary(own, "design"), *summary(rows, "method"), sep="\n")
+    sys.exit(int(own["covers"].min() < 0.93 or own["rejects"].max() > 0.06))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def accuracy(data: list[str], trained: list[str], tested: list[str]) -> float:
     split.append(f"data.subjects={_as_list(trained + tested)}")
     with tempfile.TemporaryDirectory() as folder:
         result = painnet.train("model=auto", *data, *split, f"run_dir={folder}", quiet=True)
-    return 100 * result.metrics["scores"]["accuracy"]["mean"]
+    return 100 * result.metrics["headline"]["value"]
 
 
 def main(data: list[str]) -> None:

@@ -42,7 +42,7 @@ def one_round() -> tuple[float, float, float]:
         whole = time.perf_counter() - began
         report, cpu = json.loads(output.splitlines()[-1])
         page = (run / "report.html").read_text("utf-8")
-        accuracy = json.loads((run / "metrics.json").read_bytes())["scores"]["accuracy"]["mean"]
+        accuracy = json.loads((run / "metrics.json").read_bytes())["headline"]["value"]
         assert f"{100 * accuracy:.1f}%" in page, "the page does not give the study's result"
         assert page.count("<img") == len(list(run.glob("figures/*.pdf"))) >= 5
     return whole - report, report, cpu

@@ -81,7 +81,7 @@ def searched(study: Prepared, rounds: int) -> Checks:
     settings = settings_of("model=svm_rbf", "search=grid", "search.folds=3", *space)
     splits = [
         (np.searchsorted(fold.train, inner.train), np.searchsorted(fold.train, inner.test))
-        for inner in inner_folds(fold, problem.subjects, 3, settings.seed)
+        for inner in inner_folds(fold, problem, 3, settings.seed)
     ]
 
     def theirs() -> np.ndarray:

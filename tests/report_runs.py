@@ -6,7 +6,10 @@ import yaml
 from scipy.special import softmax
 
 from painnet.composition import compose_settings
+from painnet.evaluation.held_out import HeldOut
 from painnet.evaluation.metrics import score
+from painnet.evaluation.verdict import with_verdict
+from painnet.protocol.positive import positive_class
 from painnet.protocol.task import Task
 from painnet.runs.folder import FORMAT, RunFolder
 from painnet.storage import write_atomically, write_json
@@ -40,17 +43,19 @@ def made_up_run(folder, subjects, classes, each=24, overrides=(), metadata=None,
         chances = softmax(logits + skill[:, None] * np.eye(len(classes))[truth], axis=1)
         table = table.assign(label=task.decode(truth), prediction=task.decode(chances.argmax(1)))
         table = table.join(pd.DataFrame(chances, columns=[f"p_{name}" for name in classes]))
-        trivial = np.zeros(len(who))
+        held = HeldOut(table, task, None, positive_class(classes, None))
     else:
         truth = random.integers(0, 6, len(who)).astype(float)
         guess = 1 + 0.6 * truth + random.normal(size=len(who)) / np.sqrt(skill)
-        table, trivial = table.assign(label=truth, prediction=guess), np.full(len(who), 2.5)
+        table = table.assign(label=truth, prediction=guess)
+        held = HeldOut(table, task, {str(fold): [2.5] for fold in range(len(subjects))})
     settings = compose_settings(list(overrides), None)
     write_atomically(folder / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
     write_json(folder / "run.json", {"format": FORMAT, "libraries": {"painnet": "0.1.0"}})
     usual = {"classes": classes, "samples": len(who), "subjects": len(subjects)}
     usual |= {"folds": len(subjects), "caveats": ["The data is simulated."]}
-    usual |= {"chosen": [], "notes": [], "left_out": [], **score(table, trivial, task)}
+    usual |= {"chosen": [], "notes": [], "left_out": [], **score(held)}
+    usual = with_verdict(usual, controls=[], permutations=None)
     samples = table[["sample", "subject", "label"]].assign(**metadata(table) if metadata else {})
     run = RunFolder(folder)
     run.finish(usual | metrics, {"predictions": table, "samples": samples})

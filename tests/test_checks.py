@@ -15,10 +15,10 @@ from scipy.stats import ks_2samp
 
 import painnet
 from painnet import cli
-from painnet.checks import refuse_false_results
+from painnet.checks import refuse_false_results, remove_giveaways
 from painnet.checks.giveaways import Nuisance, accuracy, find_giveaway
+from painnet.checks.refusals import examine
 from painnet.checks.responses import course
-from painnet.checks.verdict import examine
 from painnet.composition import compose_settings
 from painnet.corpora import devices
 from painnet.errors import PainnetError
@@ -71,7 +71,8 @@ class Study:
 
 def caveats_of(*overrides):
     settings = check(Settings, compose_settings(overrides))
-    return refuse_false_results(read_corpus(settings), settings, Reporter())
+    corpus, settings = remove_giveaways(read_corpus(settings), settings, Reporter())
+    return refuse_false_results(corpus, settings, Reporter())
 
 
 @pytest.fixture

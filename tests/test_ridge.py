@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score
 from painnet.errors import PainnetError
 from painnet.models import curves, ridge
 from painnet.models.calibration import fit_scaling, fit_sharpness
-from painnet.models.classical import Training, subject_groups
+from painnet.models.classical import Training
 from painnet.models.ridge import Ridge
 from painnet.models.table import Table
 
@@ -39,7 +39,7 @@ def test_numbers_and_held_out_outputs_are_scikit_learns(shape):
     reference = linear_model.Ridge(40.0).fit(values, numbers, weights)
     predicted = Ridge(40.0).predict(fitted.arrays, new).targets
     np.testing.assert_allclose(predicted, reference.predict(new), atol=1e-3)
-    for held in subject_groups(training.subjects, ridge.INNER_FOLDS, 0):
+    for held in training.groups(ridge.INNER_FOLDS):
         rest = np.delete(np.arange(len(values)), held)
         reference.fit(values[rest], numbers[rest], weights[rest])
         expected = reference.predict(values[held])

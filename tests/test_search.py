@@ -37,7 +37,7 @@ def test_a_grid_chooses_as_grid_search_cv_does(tmp_path):
     grid = {f"svc__{key}": axis for key, axis in SPACES["svm_rbf"].items()}
     pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), SVC())
     for fold in folds_of(problem)[:2]:
-        splits = [(f.train, f.test) for f in inner_folds(fold, problem.subjects, 5, 0)]
+        splits = [(f.train, f.test) for f in inner_folds(fold, problem, 5, 0)]
         search = GridSearchCV(pipeline, grid, cv=splits, refit=False).fit(values, targets)
         scores = search.cv_results_["mean_test_score"].round(9)
         best, chosen = search.cv_results_["params"][scores.argmax()], models[fold.number].chosen
@@ -54,7 +54,7 @@ def test_a_grid_chooses_as_grid_search_cv_does(tmp_path):
 def test_inner_folds_split_the_training_subjects():
     problem = make_problem(people=9)
     outer = folds_of(problem, validation=0.2)[3]
-    inner = inner_folds(outer, problem.subjects, 4, 0)
+    inner = inner_folds(outer, problem, 4, 0)
     assert sorted(np.concatenate([fold.test for fold in inner])) == sorted(outer.train)
     for fold in inner:
         assert not set(problem.subjects[fold.train]) & set(problem.subjects[fold.test])

@@ -12,6 +12,7 @@ from painnet.models.table import dot_products
 from painnet.storage import Arrays
 
 _MOST_WHITENED_COLUMNS = 3000
+_MOST_STEADY_C = 10  # past it, classes that can be parted have no clear optimum
 _MOST_STEPS = 2000
 _TOLERANCE = 1e-3  # in standard errors of a coefficient
 
@@ -38,7 +39,7 @@ class LogisticRegression(ClassicalModel):
     def try_each(self, trainings: Sequence[Training], rows: np.ndarray) -> Iterator[Outputs]:
         """All at once, in coordinates where the loss of shuffled labels is nearly round."""
         values = trainings[0].table.values
-        if values.shape[1] > _MOST_WHITENED_COLUMNS:
+        if values.shape[1] > _MOST_WHITENED_COLUMNS or self.C > _MOST_STEADY_C:
             yield from super().try_each(trainings, rows)
             return
         penalty, inputs = np.r_[np.ones(values.shape[1]), 0], None

@@ -83,7 +83,7 @@ class Ridge(ClassicalModel):
         plain = [
             t.share == 1
             and t.weights is None
-            and (not t.classes or 2 * t.targets.sum() == len(t.rows) and t.classes == 2)
+            and (not t.classes or (2 * t.targets.sum() == len(t.rows) and t.classes == 2))
             for t in trainings
         ]
         together = self._try_together(list(compress(trainings, plain)), rows)
