@@ -51,7 +51,7 @@ def _heat_pain(root: Path) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
 
 
 def by_best_ridge(inputs: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """Every fold from one inverse. The penalty is picked on the held-out scores: the peer's best."""
+    """Every fold from one inverse. The penalty with the best held-out score is taken."""
     classes, codes = np.unique(labels, return_inverse=True)
     aims, inputs = 2.0 * codes - 1, StandardScaler().fit_transform(inputs)
     gram, tried = (inputs @ inputs.T).astype(float) + inputs.shape[1], []

@@ -5,13 +5,14 @@ import gc
 import os
 import pkgutil
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
 from painnet import commands
 from painnet.errors import PainnetError
-from painnet.interruption import Interrupted, immediate_stop
+from painnet.interruption import ABANDONABLE, Interrupted, immediate_stop
 
 
 def program(arguments: Sequence[str] | None = None) -> int:
@@ -22,9 +23,14 @@ def program(arguments: Sequence[str] | None = None) -> int:
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     try:
-        return main(arguments)
+        status = main(arguments)
     finally:
         gc.freeze()  # spares the last search, at exit
+    if any(thread.name == ABANDONABLE for thread in threading.enumerate()) and status:
+        # At a usual exit, BLAS frees the memory in which those threads still work.
+        sys.stdout.flush()
+        os._exit(status)
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -16,7 +16,7 @@ from painnet.cli import main
 from painnet.given.fingerprints import fingerprint
 
 RANDOM = np.random.default_rng(0)
-SUBJECTS, LABELS = np.repeat(["001", "1", "NA", "d"], 20), np.arange(80) % 2
+SUBJECTS, LABELS = np.repeat(["001", "2", "NA", "d"], 20), np.arange(80) % 2
 TABLE = RANDOM.normal(size=(80, 5)) + LABELS[:, None]
 WINDOWS = RANDOM.normal(size=(80, 2, 40)) + (LABELS[:, None, None] - 0.5) * np.linspace(0, 6, 40)
 NOTEBOOK = """

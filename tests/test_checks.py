@@ -152,21 +152,19 @@ def test_windows_shared_between_labels(study):
     assert study.caveats() == []
 
 
-def test_length_is_refused_unless_it_is_cut_away_or_allowed(study):
+def test_length_is_cut_away_unless_it_is_allowed(study):
     study.rows.loc[study.pain, "end"] += 2
-    with pytest.raises(PainnetError, match=r"Length alone tells .* 100% .*data.seconds=5\."):
-        study.caveats()
-    assert study.caveats("data.seconds=5") == study.caveats("model=cnn1d") == []
+    assert study.caveats() == study.caveats("data.seconds=5") == study.caveats("model=cnn1d") == []
     assert "Accepted by data.allow" in study.caveats("+data.allow=[length]")[0]
 
 
-def test_rate_and_missing_data_are_refused_together(study):
+def test_missing_data_is_refused_after_the_rates_are_evened_out(study):
     for name, values in study.values.items():
         values = study.random.normal(size=(2800, 2))
         values[::10, 0] = np.nan
         study.write(f"{name}-pain.csv", values, 2 * RATE)
     study.rows.loc[study.pain, "signals"] = study.rows["subject"] + "-pain.csv"
-    with pytest.raises(PainnetError, match=r"(?s)2 faults.*The rate of eda.*Missing .* in eda"):
+    with pytest.raises(PainnetError, match=r"^Missing .* in eda"):
         study.caveats()
 
 
@@ -179,8 +177,9 @@ def test_accuracy_is_kuipers_statistic():
     assert accuracy(values, side) == pytest.approx(0.5 + sum(one_sided) / 2)
 
 
-@pytest.mark.parametrize("people", [2, 4, 12])
-@pytest.mark.parametrize("design", ["within", "between"])
+@pytest.mark.parametrize(
+    ("design", "people"), [("within", 2), ("within", 4), ("within", 12), ("between", 12)]
+)
 def test_chance_is_almost_never_taken_for_a_giveaway(people, design):
     random = np.random.default_rng(people)
     subjects = np.repeat(np.arange(people), 6)
@@ -191,6 +190,14 @@ def test_chance_is_almost_never_taken_for_a_giveaway(people, design):
         values = random.normal(size=people)[subjects] + 0.1 * random.normal(size=len(subjects))
         alarms += any(find_giveaway(samples, False, Nuisance("length", "", "", values, 0.75, "")))
     assert alarms <= 1
+
+
+@pytest.mark.parametrize("people", [2, 4, 10])
+def test_what_separates_the_groups_is_refused_however_few_the_people(people):
+    subjects = np.repeat(np.arange(people), 6)
+    samples = pd.DataFrame({"subject": subjects, "label": (subjects % 2).astype(str)})
+    nuisance = Nuisance("length", "", "", 5.0 + 4 * (subjects % 2), 0.9, "")
+    assert [finding.weight for finding in find_giveaway(samples, False, nuisance)] == ["fault"]
 
 
 def test_bad_samples_are_listed_at_once_or_skipped_and_counted(study, capsys, tmp_path):
@@ -317,10 +324,10 @@ def test_real_data_passes(heat_pain_root, tmp_path):
 
 
 def test_train_refuses_before_it_starts_and_marks_an_allowed_result(study, tmp_path):
-    study.rows.loc[study.pain, "end"] += 2
+    study.rows.loc[study.pain, ["start", "end"]] -= 9
     overrides = study.overrides("model=naive_bayes", f"run_dir={tmp_path}/run")
-    with pytest.raises(PainnetError, match="Length alone"):
+    with pytest.raises(PainnetError, match="share a window"):
         painnet.train(*overrides, quiet=True)
     assert not (tmp_path / "run").exists()
-    result = painnet.train(*overrides, "+data.allow=[length]", quiet=True)
+    result = painnet.train(*overrides, "+data.allow=[shared_windows]", quiet=True)
     assert any("Accepted by data.allow" in caveat for caveat in result.metrics["caveats"])

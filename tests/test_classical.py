@@ -33,9 +33,13 @@ from sklearn.svm import SVC, SVR
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
 from painnet.models import smo, table
+from painnet.models.classical import ClassicalModel
+from painnet.protocol.balancing import subsets_of_samples
+from painnet.protocol.task import Task
 from painnet.training.estimators.threads import as_finished
 from painnet.training.learners import make_learner
 
+UNWEIGHTED = "class_weight=null"
 FOREST = ("model=random_forest", "model.n_estimators=5")
 PAPER_FOREST = {
     "criterion": "entropy",
@@ -106,14 +110,32 @@ def own(target, **arguments):
         (["model=boosted_trees", "model.n_estimators=10"], lightgbm.LGBMClassifier(**BOOSTED)),
     ],
 )
-def test_classifiers_equal_a_plain_pipeline(overrides, reference, classes):
+def test_classifiers_equal_a_plain_pipeline(overrides, reference, classes, monkeypatch):
     problem = make_problem(classes)
-    labels, probabilities = cross_predict(settings_of(*overrides), problem)
+    monkeypatch.setattr(ClassicalModel, "weights_suffice", True)  # subsets have their own test
+    labels, probabilities = cross_predict(settings_of(UNWEIGHTED, *overrides), problem)
     np.testing.assert_array_equal(labels, with_sklearn(reference, problem))
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     if not isinstance(reference, SVC):
         expected = with_sklearn(reference, problem, "predict_proba")
         np.testing.assert_allclose(probabilities, expected, atol=1e-7)
+
+
+def test_a_rare_class_gets_the_mean_of_fits_on_balanced_subsets():
+    problem = make_problem(5)
+    problem = replace(problem, targets=1 * (problem.targets == 4), task=Task(["0", "1"]))
+    fold, values = folds_of(problem)[0], problem.features.values[:, :USEFUL]
+    scaling = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    values, labels = scaling.fit(values[fold.train]).transform(values), problem.targets
+    subsets = subsets_of_samples(labels[fold.train], problem.subjects[fold.train], 0)
+    model = LogisticRegression(class_weight="balanced")
+    each = [
+        model.fit(values[rows], labels[rows]).predict_proba(values[fold.test])
+        for rows in (fold.train[own] for own in subsets)
+    ]
+    found = cross_predict(settings_of("model=logistic_regression"), problem)[1]
+    assert len(each) > 3
+    np.testing.assert_allclose(found[fold.test], np.mean(each, axis=0), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +158,7 @@ def test_regressors_equal_a_plain_pipeline(overrides, reference):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_histogram_forest_gives_shares_of_the_classes(classes):
     problem = make_problem(classes)
-    settings = settings_of("model=histogram_forest", "model.n_estimators=10")
+    settings = settings_of("model=histogram_forest", "model.n_estimators=10", UNWEIGHTED)
     indicators = [replace(problem, targets=1.0 * (problem.targets == c)) for c in range(classes)]
     shares = np.stack([with_sklearn(lightgbm.LGBMRegressor(**BINNED), p) for p in indicators], 1)
     expected = shares / shares.sum(axis=1, keepdims=True)
@@ -158,11 +180,11 @@ def test_voting_counts_the_labels_of_the_four_members():
     forest = ensemble.RandomForestClassifier(5, random_state=0)
     members = [SVC(), LogisticRegression(), GaussianNB(), make_pipeline(forest)]
     votes = sum(with_sklearn(member, problem) for member in members)
-    overrides = "model=voting", "model.n_estimators=5"
+    overrides = "model=voting", "model.n_estimators=5", UNWEIGHTED
     labels, probabilities = cross_predict(settings_of(*overrides, "model.voting=hard"), problem)
     np.testing.assert_array_equal(labels[votes != 2], votes[votes != 2] > 2)
     others = sum(with_sklearn(member, problem, "predict_proba") for member in members[1:])
-    svm = cross_predict(settings_of("model=svm_rbf"), problem)[1]
+    svm = cross_predict(settings_of("model=svm_rbf", UNWEIGHTED), problem)[1]
     np.testing.assert_allclose(probabilities, (others + svm) / 4, atol=1e-6)
     soft = cross_predict(settings_of(*overrides), problem)[0]
     np.testing.assert_array_equal(soft, probabilities.argmax(axis=1))
@@ -292,6 +314,7 @@ def test_an_own_estimator_is_saved_alike_twice_and_equals_a_pipeline(reference):
     problem, kind = make_problem(), type(reference)
     changed = {k: v for k, v in reference.get_params().items() if v != kind().get_params()[k]}
     settings = own(f"{kind.__module__}.{kind.__name__}", **changed)
+    settings = settings.model_copy(update={"class_weight": None})
     (learner, first), (_, second) = (fit(settings, problem, done={1, 2, 3, 4}) for _ in range(2))
     assert fingerprint(first[0]) == fingerprint(second[0])
     seeded = clone(reference)
@@ -344,14 +367,15 @@ def test_a_quick_job_does_not_wait_for_a_slow_one():
 def test_sigterm_ends_the_process_while_a_fit_goes_on():
     program = """
 import sys, numpy as np
-from painnet.cli import guarded
+from painnet import cli
 from painnet.training.estimators.threads import as_finished
 def endless(_):
     matrix = np.ones((1500, 1500))
     print(flush=True)
     while True:
         matrix @ matrix
-sys.exit(guarded(lambda _: list(as_finished(endless, [0, 1], 2)), []))
+cli.main = lambda _: cli.guarded(lambda _: list(as_finished(endless, [0, 1], 2)), [])
+sys.exit(cli.program())
 """
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
         try:

@@ -133,7 +133,7 @@ def test_the_same_command_finds_its_run_and_another_gets_its_own(capsys, tmp_pat
     _, first = run(capsys, "train", *settings)
     (folder,) = (tmp_path / "runs").iterdir()
     assert folder.name.startswith("feature_table-table-mlp-loso-")
-    for words in ("Found 36 samples from 3 people", "95% interval", "AUROC", "Trivial baseline"):
+    for words in ("Found 36 samples from 3 people", "95% interval", "AUROC", "Trivial"):
         assert words in first
     moved = table(tmp_path / "moved" / "copy.csv")
     assert "nothing is trained" in run(capsys, "train", *moved, "device=cpu", "workers=1")[1]
@@ -210,14 +210,14 @@ def test_a_moved_run_evaluates_on_moved_data(capsys, tmp_path):
 
 def test_names_and_paths_stay_text(capsys, tmp_path):
     folder = tmp_path / "Étude (1), a=b ${x} 'q'"
-    subjects, labels = ("001", "1", "NA", "=1+1", "'=x"), ("-1", "@sum", "\x1b[2Jx")
+    subjects, labels = ("001", "2", "NA", "=1+1", "'=x"), ("-1", "@sum", "\x1b[2Jx")
     settings = table(folder / "t.csv", subjects, labels)
     status, output = run(capsys, "train", *settings, f"run_dir={folder / 'run, 1'}")
     assert status == 0
     assert "\x1b" not in output
     written = pd.read_csv(folder / "run, 1/predictions.csv", dtype=str, keep_default_na=False)
     assert list(written)[:5] == ["sample", "subject", "fold", "label", "prediction"]
-    assert set(written["subject"]) == {"001", "1", "NA", "'=1+1", "''=x"}
+    assert set(written["subject"]) == {"001", "2", "NA", "'=1+1", "''=x"}
     assert {"-1", "'@sum"} < set(written["label"])
     result = toy.RunFolder(folder / "run, 1").result()
     assert set(result.predictions["subject"]) == set(subjects)
@@ -236,7 +236,7 @@ def test_a_sweep_resumes_and_marks_its_best_as_optimistic(capsys, tmp_path):
 def test_the_run_folder_is_a_whole_record(capsys, tmp_path):
     run(capsys, "train", *SMALL, "run_dir=run", "protocol=holdout")
     record = json.loads((tmp_path / "run/run.json").read_text())
-    assert record["format"] == 1
+    assert record["format"] == 2
     assert {"painnet", "torch", "python"} <= set(record["libraries"])
     assert len(pd.read_csv(tmp_path / "run/predictions.csv")) == 8
     left_out = pd.read_csv(tmp_path / "run/left_out.csv")
@@ -244,7 +244,7 @@ def test_the_run_folder_is_a_whole_record(capsys, tmp_path):
     assert json.loads((tmp_path / "run/metrics.json").read_text())["caveats"] == [
         "The data is simulated."
     ]
-    (tmp_path / "run/run.json").write_text(json.dumps(record | {"format": 2}))
+    (tmp_path / "run/run.json").write_text(json.dumps(record | {"format": 3}))
     assert "later painnet" in run(capsys, "evaluate", "run_dir=run")[1]
 
 
@@ -258,7 +258,7 @@ def test_flat_and_missing_windows_give_no_nan(tmp_path, model):
     scalings = (
         [[]]
         if model == "mlp"
-        else [[f"features.scaling={s}"] for s in ("amplitude", "window", "paper")]
+        else [[f"features.scaling={s}"] for s in ("amplitude", "window", "range", "paper")]
     )
     for number, scaling in enumerate(scalings):
         result = toy.Study(tmp_path / str(number), cohort, f"model={model}", *scaling).train()

@@ -1,11 +1,8 @@
 """Comparing runs: the statistics against other libraries, then whole studies."""
 
-import runpy
 import shutil
 import subprocess
 from dataclasses import replace
-from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +15,7 @@ import painnet
 from painnet import cli
 from painnet.analysis.comparison import compare
 from painnet.errors import PainnetError
-from painnet.evaluation import paired
+from painnet.evaluation.intervals import holm
 
 HOSTILE = ["=1+1 & 50% | <b>x</b>", r"[a](b) \input{c} $d_e^f$ *g* #~ `h` --"]
 
@@ -56,49 +53,23 @@ def linear(train):
 
 def accuracies(predictions):
     right = predictions["label"] == predictions["prediction"]
-    return right.groupby(predictions["subject"]).mean()
+    return (
+        right.groupby([predictions["subject"], predictions["label"]]).mean().unstack().mean(axis=1)
+    )
 
 
-def scipy_p(differences, resamples=np.inf):
-    return stats.permutation_test(
-        (differences,), np.mean, permutation_type="samples", n_resamples=resamples, rng=0
-    ).pvalue
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_the_exact_test_is_scipys(seed):
-    random = np.random.default_rng(seed)
-    count = 2 + seed
-    for values, scale in (random.normal(0.4, 1, count), 1), (random.integers(-2, 4, count), 30):
-        assert paired.sign_flip_p(values / scale) == pytest.approx(scipy_p(values), abs=1e-12)
-
-
-@pytest.mark.parametrize(("count", "error"), [(40, 1e-12), (41, 3e-3), (90, 3e-3)])
-def test_equal_sizes_give_the_binomial_test(count, error):
-    signs = np.where(np.arange(count) < 0.62 * count, 0.1, -0.1)
-    expected = stats.binomtest(int((signs > 0).sum()), count).pvalue
-    assert paired.sign_flip_p(signs) == pytest.approx(expected, abs=error)
-    assert paired.sign_flip_p(signs) == paired.sign_flip_p(-signs[::-1])
+def corrected_t(first, second, inflation):
+    """The paired t test with its variance widened: the interval's ends, and p."""
+    test = stats.ttest_rel(second, first)
+    mean = (second - first).mean()
+    error = np.sqrt(inflation) * max(mean / test.statistic, abs(mean) / np.sqrt(7 * 6))
+    return stats.t.interval(0.95, test.df, mean, error), 2 * stats.t.sf(abs(mean) / error, test.df)
 
 
 def test_holm_is_statsmodels():
     p = np.random.default_rng(0).random(15).round(1) ** 3
-    adjusted = paired.holm(np.append(np.nan, p))
+    adjusted = holm(np.append(np.nan, p))
     np.testing.assert_allclose(adjusted, [np.nan, *multipletests(p, method="holm")[1]])
-
-
-def test_the_coverage_benchmark_retrains_each_fold():
-    from sklearn.linear_model import RidgeClassifier
-    from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
-
-    script = Path(__file__).parents[1] / "benchmarks" / "coverage.py"
-    coverage = SimpleNamespace(**runpy.run_path(str(script)))
-    values = coverage.cohort(np.random.default_rng(0), 5, 1.0)[0]
-    labels, people = np.tile(coverage.LABELS, 5), np.repeat(range(5), coverage.SAMPLES)
-    expected = cross_val_score(
-        RidgeClassifier(30), np.vstack(values), labels, groups=people, cv=LeaveOneGroupOut()
-    )
-    np.testing.assert_allclose(coverage.accuracies(values, 30), expected)
 
 
 def test_two_classifiers(bayes, linear):
@@ -107,14 +78,15 @@ def test_two_classifiers(bayes, linear):
     first, second = accuracies(bayes.predictions), accuracies(linear.predictions)
     pair = comparison.pairs.iloc[0]
     assert pair["difference"] == pytest.approx((second - first).mean())
-    ends = stats.ttest_rel(second, first).confidence_interval()
+    inflation = max(run.metrics["headline"]["inflation"] for run in (bayes, linear))
+    ends, p = corrected_t(first, second, inflation)
     assert [pair["low"], pair["high"]] == pytest.approx(list(ends))
-    assert pair["p"] == pair["p_holm"] == pytest.approx(scipy_p((30 * (second - first)).round()))
+    assert pair["p"] == pair["p_holm"] == pytest.approx(p)
     one, other = (r.predictions["label"] != r.predictions["prediction"] for r in (bayes, linear))
     assert pair["shared_errors"] == pytest.approx((one & other).sum() / (one | other).sum())
     assert pair["by_chance"] < pair["shared_errors"]
     score = comparison.scores.iloc[0]
-    reported = bayes.metrics["scores"]["accuracy"]["interval"]
+    reported = bayes.metrics["headline"]["interval"]
     assert [score["low"], score["high"]] == pytest.approx(reported)
     assert comparison.scores["optimistic"][int(second.mean() > first.mean())]
 
@@ -134,7 +106,9 @@ def test_seeds_are_grouped_and_subjects_stay_the_unit(train, bayes):
 
 def test_regression(train):
     runs = [train("model=svr", f"model.C={c}", numbers=True) for c in (0.001, 1, 2)]
-    comparison = compare(*runs)
+    headlines = [run.metrics["headline"]["value"] for run in runs]
+    assert list(compare(*runs).scores["mean"]) == pytest.approx(headlines)
+    comparison = compare(*runs, metric="mse")
     assert list(comparison.scores["run"]) == ["model.C=0.001", "model.C=1", "model.C=2"]
     assert comparison.scores["optimistic"].idxmax() == comparison.scores["mean"].idxmin()
     errors = [run.predictions["prediction"] - run.predictions["label"] for run in runs]
@@ -221,7 +195,7 @@ def test_bad_requests(bayes, linear, tmp_path):
         ([bayes, bayes.run_dir], {}, "two different runs"),
         ([bayes, tmp_path], {}, "holds no run"),
         ([[bayes, linear]], {}, "one by one"),
-        ([bayes, linear], {"metric": "mse"}, "Choose from: accuracy"),
+        ([bayes, linear], {"metric": "mse"}, "Choose from: mean_recall, accuracy"),
         ([bayes, linear], {"names": ["a"]}, "2 different names"),
     ]:
         with pytest.raises(PainnetError, match=message):

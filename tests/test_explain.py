@@ -87,7 +87,8 @@ def test_planted_features(study, undrawn, settings):
         "channel": "eda",
         "group": "all",
     }
-    assert found.loc[("feature", "eda.trend"), "low"] > 0.1
+    assert found.loc[("feature", "eda.trend"), "importance"] > 0.2
+    assert found.loc[("feature", "eda.trend"), "low"] > 0
     assert abs(found.loc[("feature", "eda.log_sd"), "importance"]) < 0.04
     assert found.loc["channel", "size"].tolist() == [3, 3]
     assert (found["subjects"] == 4).all()

@@ -50,7 +50,7 @@ def test_pooling_finds_the_bayes_rule_for_independent_members(share):
     labels = (random.random(40_000) < share).astype(int)
     true = [d * (random.normal(size=len(labels)) + d * (labels - 0.5)) for d in (1.5, 0.8)]
     outputs = of_logits(1.5 * (true[0] + prior), true[1] / 4)  # too sure, and too unsure
-    pooling = fit_pooling(outputs, labels, np.ones(len(labels)), np.array([1 - share, share]))
+    pooling = fit_pooling(outputs, labels, False, np.array([1 - share, share]))
     both = pool(outputs, pooling).probabilities[:, 1]
     np.testing.assert_allclose(both, expit(sum(true) + prior), atol=0.04)
     outputs[0], outputs[1, 0] = np.nan, np.nan
@@ -62,7 +62,7 @@ def test_numbers_are_weighed_by_their_precision():
     random = np.random.default_rng(0)
     truth = random.normal(size=5000)
     outputs = np.stack([truth + sd * random.normal(size=5000) for sd in (1, 2)])[..., None]
-    shares = fit_pooling(outputs, truth, np.ones(5000), np.zeros(1))["shares"]
+    shares = fit_pooling(outputs, truth, False, np.zeros(1))["shares"]
     np.testing.assert_allclose(shares, [0.8, 0.2], atol=0.02)
 
 

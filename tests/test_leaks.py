@@ -44,6 +44,29 @@ def test_a_fold_ignores_its_held_out_subject(tmp_path, case):
     )
 
 
+@pytest.mark.parametrize("design", ["rare", "groups"])
+@pytest.mark.parametrize(
+    "settings",
+    [["model=auto"], ["model=random_forest"], ["model=mlp", "patience=1", "ensemble=2"]],
+    ids=["auto", "forest", "network"],
+)
+def test_balancing_ignores_the_held_out_subject_and_resumes(tmp_path, design, settings):
+    cohort = toy.cohort(subjects=7, events=10)
+    cohort.labels[:] = np.arange(10) % 5 == 0 if design == "rare" else np.arange(7)[:, None] > 3
+    original = toy.Study(tmp_path / "original", cohort, *settings)
+    held_out = fold_of(original.train(), "person1")
+    cohort.signals[1], cohort.labels[1] = 100 * cohort.signals[1, :, ::-1], 1 - cohort.labels[1]
+    changed = toy.Study(tmp_path / "changed", cohort, *settings)
+    changed.train()
+    assert same(original.fold(held_out).model.arrays, changed.fold(held_out).model.arrays)
+    assert not same(original.fold(0).model.arrays, changed.fold(0).model.arrays)
+    before = original.predictions()
+    for name in ("predictions.csv", "folds/002.safetensors"):
+        (original.run_dir / name).unlink()
+    original.train()
+    assert original.predictions() == before
+
+
 @pytest.mark.parametrize("model", ["mlp", "cnn1d", "autoencoder"])
 def test_shuffled_labels_score_no_better_than_chance(tmp_path, model):
     cohort = toy.cohort(subjects=8, events=40)

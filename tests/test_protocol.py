@@ -1,4 +1,4 @@
-"""Splits, fold-fitted cleaning and scaling, and scores, against scikit-learn and SciPy."""
+"""Splits, and fold-fitted cleaning and scaling, against scikit-learn and SciPy."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,6 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn import metrics
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,7 +14,6 @@ from sklearn.preprocessing import StandardScaler
 from painnet.datamodules.tables import TableDataModule
 from painnet.datamodules.windows import WindowDataModule
 from painnet.errors import PainnetError
-from painnet.evaluation.metrics import score
 from painnet.features.extraction import Features
 from painnet.protocol import splits
 from painnet.protocol.problem import Problem
@@ -74,7 +72,7 @@ def test_cleaning_is_scikit_learns_on_the_training_rows(count, seed):
     assert not actual[:, ~kept].any()
 
 
-def test_the_three_scalings_of_windows():
+def test_the_scalings_of_windows():
     values = np.random.default_rng(0).normal(5, np.arange(1, 11)[:, None, None], (10, 2, 30))
     train = np.arange(7)
 
@@ -86,43 +84,12 @@ def test_the_three_scalings_of_windows():
     np.testing.assert_allclose(by("paper", True), 2 * (values - low) / (high - low) - 1, atol=1e-5)
     low, high = low[train].mean(axis=0), high[train].mean(axis=0)
     np.testing.assert_allclose(by("paper"), 2 * (values - low) / (high - low) - 1, atol=1e-5)
+    for training in (False, True):
+        np.testing.assert_array_equal(by("range", training), by("paper", True))
     np.testing.assert_allclose(by("window"), stats.zscore(values, axis=2), atol=1e-5)
     spread = values.std(axis=2)
     np.testing.assert_allclose(by("amplitude").std(axis=2), spread / spread[train].mean(0), 1e-5)
     np.testing.assert_array_equal(by("amplitude"), by("amplitude", True))
-
-
-@pytest.mark.parametrize("count", [2, 4])
-def test_scores_are_scikit_learns_and_undefined_ones_are_missing(count):
-    random, classes = np.random.default_rng(count), list("abcd"[:count])
-    truth = random.integers(count, size=240)
-    truth[:40] = 0
-    chances = random.dirichlet(np.ones(count), 240) + 0.3 * np.eye(count)[truth]
-    chances /= 1.3
-    chosen, subjects = chances.argmax(axis=1), np.repeat(list("uvwxyz"), 40)
-    names = np.array(classes)
-    table = pd.DataFrame({"subject": subjects, "label": names[truth], "prediction": names[chosen]})
-    table[[f"p_{name}" for name in classes]] = chances
-    scored = score(table, np.zeros(240), Task(classes))
-    references = {
-        "accuracy": lambda r: metrics.accuracy_score(truth[r], chosen[r]),
-        "balanced_accuracy": lambda r: metrics.balanced_accuracy_score(truth[r], chosen[r]),
-        "f1": lambda r: metrics.f1_score(truth[r], chosen[r], average="macro"),
-        "auroc": lambda r: metrics.roc_auc_score(
-            truth[r], chances[r] if count > 2 else chances[r, 1], multi_class="ovr"
-        ),
-    }
-    for name, reference in references.items():
-        own = [reference(subjects == s) for s in ("uvwxyz" if name == "accuracy" else "vwxyz")]
-        interval = stats.ttest_1samp(own, 0).confidence_interval()
-        figures = scored["scores"][name]
-        assert figures["subjects"] == len(own)
-        assert figures["mean"] == pytest.approx(np.mean(own))
-        assert figures["sd"] == pytest.approx(np.std(own, ddof=1))
-        assert figures["interval"] == pytest.approx(np.clip(interval, 0, 1))
-        assert figures["pooled"] == pytest.approx(reference(slice(None)))
-    assert scored["by_subject"]["u"]["auroc"] is None
-    assert scored["baseline"]["accuracy"]["pooled"] == np.mean(truth == 0)
 
 
 def test_the_task_follows_from_the_labels():
@@ -131,7 +98,8 @@ def test_the_task_follows_from_the_labels():
 
     assert of(10, 2, -1.5) == ["-1.5", "2", "10"]
     assert of("T10", "T2") == ["T2", "T10"]
-    assert of(*range(11)) is None
+    assert of(*range(11)) is of(*range(10)) is of(*range(1, 8)) is of(0, 2, 3, 6) is None
+    assert [len(of(*levels)) for levels in (range(6), (0, 100), (32, 44.5, 47))] == [6, 2, 3]
     with pytest.raises(PainnetError, match="Regression needs numbers, but the labels include low"):
         of(1, 2, "low", kind="regression")
     assert of(0, 1, kind="regression") is None

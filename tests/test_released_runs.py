@@ -1,5 +1,6 @@
 """Run folders that a release wrote, from simulated data, open in today's code."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -36,7 +37,19 @@ def test_its_final_model_predicts(run):
 
 def test_its_command_finds_it_and_trains_nothing(run):
     model = run.name.split("-")[2]
+    upgrade = ["class_weight=null"] * (RunFolder(run).record()["format"] == 1)
     before = (run / "folds" / "000.safetensors").stat().st_mtime_ns
-    result = painnet.train(*COHORT, f"model={model}", *COMMANDS[model], quiet=True)
+    result = painnet.train(*COHORT, f"model={model}", *COMMANDS[model], *upgrade, quiet=True)
     assert result.run_dir.resolve() == run.resolve()
     assert (run / "folds" / "000.safetensors").stat().st_mtime_ns == before
+
+
+def test_it_has_a_headline_and_its_scores_stand(run):
+    written = json.loads((run / "metrics.json").read_bytes())
+    result = RunFolder(run).result()
+    table = result.predictions
+    right = (table["label"] == table["prediction"]).groupby([table["label"], table["subject"]])
+    assert result.metrics["headline"]["value"] == pytest.approx(right.mean().mean())
+    assert result.metrics["scores"]["accuracy"]["mean"] == written["scores"]["accuracy"]["mean"]
+    assert result.metrics["caveats"] == written["caveats"]
+    assert json.loads((run / "metrics.json").read_bytes()) == written

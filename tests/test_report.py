@@ -10,7 +10,6 @@ import pytest
 import yaml
 from matplotlib.text import Text
 from report_runs import HOSTILE, hostile_run, made_up_run
-from scipy import stats
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
@@ -104,11 +103,13 @@ def test_diagnostics_match_scikit_learn(tmp_path, count):
     assert (found.confusion == confusion_matrix(table["label"], table["prediction"])).all()
     for name in classes:
         area = roc_auc_score(table["label"] == name, table[f"p_{name}"])
-        assert found.rocs[name].area == pytest.approx(area)
+        assert found.curves[name].auroc == pytest.approx(area)
     pair = (table["label"] == "c1", table["p_c1"])
     if count > 2:
         pair = (table["label"] == table["prediction"], table.filter(like="p_").max(axis=1))
     expected = calibration_curve(*pair, n_bins=10, strategy="quantile")
+    unweighted = record.metrics | {"priors": {str(n): [1 / count] * count for n in range(12)}}
+    found = diagnose(replace(record, metrics=unweighted))
     np.testing.assert_allclose(found.calibration[["observed", "stated"]].T, expected)
 
 
@@ -130,12 +131,13 @@ def test_breakdowns_count_each_subject_once_and_skip_identifiers(tmp_path):
     assert skipped == ["onset", "name", "file", "site"]
     assert [group.name for group in columns["sex"]] == ["f", "m", "(not recorded)"]
     assert [group.name for group in columns["age"]] == ["8 to 17", "20 to 29", "32 to 41"]
-    hits = (record.predictions["label"] == record.predictions["prediction"]).to_numpy()
-    own = [hits[24 * person : 25 * person + 1].mean() for person in range(12)]
+    table = record.predictions[record.samples["arm"] == "left"]
+    hits = table["label"] == table["prediction"]
+    recalls = hits.groupby([table["subject"], table["label"]]).mean().unstack()
     left = columns["arm"][0]
-    assert sorted(left.scores) == pytest.approx(sorted(own)) and left.samples == 78
-    expected = np.clip(stats.ttest_1samp(own, 0).confidence_interval(), 0, 1)
-    assert left.interval == pytest.approx(expected)
+    assert sorted(left.scores) == pytest.approx(sorted(recalls.mean(axis=1))) and left.samples == 78
+    assert left.value == pytest.approx(recalls.mean().mean())
+    assert left.interval[0] < left.value < left.interval[1]
 
 
 def test_the_page_holds_importance_but_no_faces_or_paths(tmp_path):
@@ -248,7 +250,14 @@ def test_in_a_browser_names_stay_text_and_nothing_is_requested(browser, tmp_path
     run = hostile_run(tmp_path / "run")
     redraw_report(run)
     saved = {path.stem for path in (run.path / "figures").iterdir()}
-    assert saved == {"subjects", "confusion", "roc", "calibration", "breakdowns"}
+    assert saved == {
+        "subjects",
+        "confusion",
+        "roc",
+        "precision_recall",
+        "calibration",
+        "breakdowns",
+    }
     alone = Path(shutil.copy(run.path / "report.html", tmp_path))
     # Without its security policy, so that the escaping itself is what is tested.
     page = browser.new_page(bypass_csp=True, offline=True, viewport={"width": 380, "height": 700})
@@ -261,5 +270,5 @@ def test_in_a_browser_names_stay_text_and_nothing_is_requested(browser, tmp_path
     assert page.title() == "mlp on simulated: painnet report"
     assert page.locator("script").count() == 0
     assert set(HOSTILE) <= set(page.locator("tbody th").all_text_contents())
-    assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 5
+    assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 6
     assert page.evaluate("document.documentElement.scrollWidth") <= 380

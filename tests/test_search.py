@@ -32,19 +32,20 @@ METHODS = {
 
 def test_a_grid_chooses_as_grid_search_cv_does(tmp_path):
     problem = make_problem()
-    learner, models = fit(settings_of(SVM, "search=grid"), problem, tmp_path)
+    learner, models = fit(settings_of(SVM, "search=grid", "class_weight=null"), problem, tmp_path)
     values, targets = problem.features.values[:, :USEFUL], problem.targets
     grid = {f"svc__{key}": axis for key, axis in SPACES["svm_rbf"].items()}
     pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), SVC())
     for fold in folds_of(problem)[:2]:
         splits = [(f.train, f.test) for f in inner_folds(fold, problem, 5, 0)]
-        search = GridSearchCV(pipeline, grid, cv=splits, refit=False).fit(values, targets)
+        search = GridSearchCV(pipeline, grid, scoring="balanced_accuracy", cv=splits, refit=False)
+        search.fit(values, targets)
         scores = search.cv_results_["mean_test_score"].round(9)
         best, chosen = search.cv_results_["params"][scores.argmax()], models[fold.number].chosen
         assert chosen == {
             "model.C": best["svc__C"],
             "model.gamma": best["svc__gamma"],
-            "inner_accuracy": pytest.approx(scores.max()),
+            "inner_mean_recall": pytest.approx(scores.max()),
         }
         pipeline.set_params(**best).fit(values[fold.train], targets[fold.train])
         predicted = learner.predict(models[fold.number], fold.test).targets

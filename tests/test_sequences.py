@@ -239,11 +239,11 @@ def test_an_interrupted_study_resumes_and_reproduces(way, small, tmp_path, monke
     kind = PictureDataModule if "tuned" in way else SequenceDataModule
     labels, steps = kind.labels, []
 
-    def interrupt_third_step(self, rows):
+    def interrupt_third_step(self, rows, *more):
         steps.append(rows)
         if len(steps) == 3:
             signal.raise_signal(signal.SIGINT)
-        return labels(self, rows)
+        return labels(self, rows, *more)
 
     monkeypatch.setattr(kind, "labels", interrupt_third_step)
     run_dir = f"run_dir={tmp_path / 'resumed'}"

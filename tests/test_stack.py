@@ -42,7 +42,7 @@ def train_plainly(settings, number):
     targets, classes = torch.tensor(problem.targets), problem.task.classes
     mean, sd = problem.targets[fold.train].mean(), problem.targets[fold.train].std()
     weights = torch.ones(len(targets))
-    if settings.class_weight:
+    if settings.class_weight and classes:
         counts = torch.bincount(targets[fold.train])
         weights = (len(fold.train) / len(counts) / counts)[targets]
 
@@ -82,8 +82,8 @@ def train_plainly(settings, number):
 @pytest.mark.parametrize(
     ("classes", "settings"),
     [
-        (2, ["model=mlp"]),
-        (3, ["model=mlp", "class_weight=balanced", "model.weight_decay=0.5"]),
+        (2, ["model=mlp", "class_weight=null"]),
+        (3, ["model=mlp", "model.weight_decay=0.5"]),
         (4, ["model=mlp", "task=regression", "model.clip_norm=0.5"]),
         (2, ["model=cnn1d"]),
         (3, ["model=cnn1d", "model.optimizer=sgd", "model.learning_rate=0.05"]),

@@ -185,7 +185,7 @@ def test_a_users_module_learns_levels_in_their_listed_order_and_predicts(tmp_pat
     values = truth[:, None] + random.normal(0, 0.3, (120, 4))
     corpus = painnet.corpus_from_table(values, np.repeat([1, 2, 3], 40), names[truth])
     settings = [*ALL, "augment=table", "model.learning_rate=0.05", "epochs=30", "device=cpu"]
-    settings += [f"run_dir={tmp_path / 'run'}", f"cache_dir={tmp_path}"]
+    settings += [f"run_dir={tmp_path / 'run'}", f"cache_dir={tmp_path}", "+data.allow=[columns]"]
     torch.manual_seed(0)
     network = Own()
     with pytest.raises(PainnetError, match=r"order of the levels.*data\.classes"):

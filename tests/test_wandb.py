@@ -82,11 +82,12 @@ def test_a_resumed_offline_study_is_one_whole_run(tmp_path):
     assert_each_point_once(logged.history, study)
     assert (logged.config["model"], logged.config["model.dropout"]) == ("mlp", 0.5)
     assert logged.summary["held_out/accuracy/mean"] == toy.accuracy(result)
+    assert logged.summary["held_out/headline/value"] == result.metrics["headline"]["value"]
     assert logged.summary["validation_loss"] > 0
     by_fold = logged.table("held_out/by_fold")
-    assert by_fold["columns"][:3] == ["fold", "samples", "accuracy"]
+    assert by_fold["columns"][:3] == ["fold", "samples", "mean_recall"]
     own = result.metrics["by_subject"].values()
-    assert [row[2] for row in by_fold["data"]] == [scores["accuracy"] for scores in own]
+    assert [row[2] for row in by_fold["data"]] == [scores["mean_recall"] for scores in own]
     assert sum(row[2] for row in logged.table("held_out/confusion_table")["data"]) == 64
     assert logged.table("held_out/roc_table")["data"][-1] == ["1", 1, 1]
     (models,) = [r.artifact for r in logged.records if r.artifact.type == "model"]

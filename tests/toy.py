@@ -151,12 +151,14 @@ def accuracy(result):
 # What both the leak test and the resume test run.
 VARIANTS = {
     "early stopping": ["model=mlp", "patience=1", "epochs=8", "model.learning_rate=0.05"],
-    "clipping and weights": ["model=mlp", "model.clip_norm=0.1", "class_weight=balanced"],
+    "clipping": ["model=mlp", "model.clip_norm=0.1"],
     "regression": ["model=mlp", "task=regression"],
     "stacked convolutions": ["model=cnn1d", "stack_size=4"],
     "paper's scaling": ["model=autoencoder", "features.scaling=paper", "patience=1"],
+    "range scaling": ["model=autoencoder", "features.scaling=range"],
+    "unweighted": ["model=ridge", "class_weight=null"],
     "window scaling": ["model=autoencoder", "features.scaling=window", "model.fine_tune=true"],
-    "late fusion": ["model=svm_rbf", "late_fusion=channel", "class_weight=balanced"],
+    "late fusion": ["model=svm_rbf", "late_fusion=channel"],
     "late fusion of networks": ["model=mlp", "late_fusion=set", "features.of=[physio,rocket]"],
     "late fusion of numbers": ["model=ridge", "late_fusion=channel", "task=regression"],
     "calibration": ["model=cnn1d", "calibrate=true"],

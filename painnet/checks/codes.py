@@ -53,6 +53,10 @@ def kind_of_code(
     for pace in (windows["pace"], windows["pace"] / windows["rate"]):
         if pace.notna().any() and np.isclose(pace, pace.median(), rtol=0.05, atol=0).mean() >= 0.8:
             return "a clock or a counter"
+    sides = [side for _, side in sides_of(samples, regression)]
+    timed = np.median(points[read]) >= _FEWEST_POINTS_TO_LOCK
+    if timed and any(side.sum() >= 4 and _is_locked(windows[side]) for side in sides):
+        return "a channel of trigger codes"
     if windows["edges"].notna().mean() < 0.9:
         return None
     if find_counters(windows[["usual"]].to_numpy(), samples["subject"].to_numpy())[0]:
@@ -60,11 +64,8 @@ def kind_of_code(
     # An action unit is 0 or 1 too, but comes and goes at any moment.
     comes_and_goes = windows["peak"].isin([0, 1]).all() and (windows["edges"] > 0).mean() > 0.1
     codes = [] if comes_and_goes else [windows["usual"], windows["peak"]]
-    timed = np.median(points[read]) >= _FEWEST_POINTS_TO_LOCK
-    for _, side in sides_of(samples, regression):
-        locked = timed and side.sum() >= 4 and _is_locked(windows[side])
-        if locked or any(_tells(own.to_numpy(), side, samples["subject"]) for own in codes):
-            return "a channel of trigger codes"
+    if any(_tells(own.to_numpy(), side, samples["subject"]) for own in codes for side in sides):
+        return "a channel of trigger codes"
     return None
 
 

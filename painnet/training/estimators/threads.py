@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from painnet.interruption import ABANDONABLE
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -44,7 +46,7 @@ def as_finished(
     with libraries.select(user_api="blas").limit(limits=1):
         try:
             for _ in range(min(workers, len(items))):
-                threading.Thread(target=work, daemon=True).start()
+                threading.Thread(target=work, name=ABANDONABLE, daemon=True).start()
             for _ in items:
                 outcome = _next_of(finished)
                 if isinstance(outcome, BaseException):
