@@ -55,7 +55,7 @@ def made_up_run(folder, subjects, classes, each=24, overrides=(), metadata=None,
     usual = {"classes": classes, "samples": len(who), "subjects": len(subjects)}
     usual |= {"folds": len(subjects), "caveats": ["The data is simulated."]}
     usual |= {"chosen": [], "notes": [], "left_out": [], **score(held)}
-    usual = with_verdict(usual, controls=[], permutations=None)
+    usual = with_verdict(usual, balancing=None, controls=[], permutations=None)
     samples = table[["sample", "subject", "label"]].assign(**metadata(table) if metadata else {})
     run = RunFolder(folder)
     run.finish(usual | metrics, {"predictions": table, "samples": samples})

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.utils.class_weight import compute_sample_weight
 
+from benchmarks import coverage_studies
 from painnet.evaluation.held_out import HeldOut, priors_of
 from painnet.evaluation.intervals import mean_over_people
 from painnet.evaluation.metrics import score
@@ -72,6 +75,18 @@ def test_two_groups_have_welchs_variance():
     assert 4 < estimate.freedom < 10
 
 
+def test_pooled_intervals_keep_the_number_of_patients_fixed():
+    random, subjects = np.random.default_rng(0), np.repeat(np.arange(20), 30)
+    truth = subjects % 2
+    shares = np.clip(0.4 + 0.1 * truth + random.normal(0, 0.1, 600), 0, 1)
+    scored = score(held_out(subjects.astype(str), truth, np.c_[1 - shares, shares], "b"))
+    right = np.bincount(subjects, (shares > 0.5) == truth) / 30
+    error = np.hypot(stats.sem(right[::2]), stats.sem(right[1::2])) / 2
+    reach = stats.t.ppf(0.975, 18) * error * np.sqrt(scored["headline"]["inflation"])
+    assert np.ptp(scored["scores"]["accuracy"]["pooled_interval"]) == pytest.approx(2 * reach, 0.1)
+    assert np.ptp(scored["scores"]["average_precision"]["pooled_interval"]) < 0.2
+
+
 def test_a_model_that_knows_only_its_folds_prior_has_no_auroc():
     subjects = np.repeat(np.arange(10), 8).astype(str)
     truth = np.repeat(np.arange(10) % 2, 8)
@@ -107,3 +122,14 @@ def test_a_few_people_who_all_agree_leave_doubt():
 )
 def test_the_positive_class_is_pain(classes, positive):
     assert positive_class(classes, None) == positive
+
+
+@pytest.mark.parametrize("features", [8, 300])
+def test_the_coverage_benchmark_retrains_every_fold(features):
+    random, subjects = np.random.default_rng(0), np.repeat(np.arange(4), 10)
+    values, aims = random.normal(size=(1, 40, features)), np.tile([-1.0, 1.0], 20)
+    weights, tested = subjects != np.arange(4)[:, None], np.arange(40).reshape(4, 10)
+    reference = Ridge(1 if features == 8 else features + 1, fit_intercept=False)
+    inputs = np.c_[values[0], np.full(40, 10)]
+    expected = cross_val_predict(reference, inputs, aims, groups=subjects, cv=LeaveOneGroupOut())
+    assert coverage_studies.ridge(values, aims, weights, tested).ravel() == pytest.approx(expected)

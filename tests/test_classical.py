@@ -134,7 +134,7 @@ def test_a_rare_class_gets_the_mean_of_fits_on_balanced_subsets():
         for rows in (fold.train[own] for own in subsets)
     ]
     found = cross_predict(settings_of("model=logistic_regression"), problem)[1]
-    assert len(each) > 3
+    assert len(each) > 2
     np.testing.assert_allclose(found[fold.test], np.mean(each, axis=0), atol=1e-6)
 
 

@@ -31,6 +31,7 @@ def test_patients_against_controls(tmp_path, settings):
     effect = train(tmp_path / "effect", table(WHO, GROUP, 1.5 * (WHO % 2)), *settings).metrics
     assert effect["headline"]["value"] > 0.68
     assert effect["verdict"][0].startswith("Beyond chance")
+    assert effect["balancing"] == "people"
 
 
 @pytest.mark.parametrize("sizes", [(4, 4, 4), (3, 8)])
@@ -55,6 +56,7 @@ def test_rare_pain_is_found(tmp_path, settings):
     assert metrics["headline"]["value"] == pytest.approx(0.77, abs=0.09)  # the best possible
     assert metrics["by_class"]["pain"]["recall"] > 0.55
     assert metrics["positive"] == "pain"
+    assert metrics["balancing"] == "samples"
 
 
 def test_a_model_that_finds_no_pain_is_headlined_at_chance(tmp_path):

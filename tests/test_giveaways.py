@@ -187,3 +187,6 @@ def test_the_order_of_recording_gets_its_control(tmp_path, labels, drift, respon
     said = " ".join(result.metrics["verdict"] + result.metrics["caveats"])
     assert words in said and said.startswith("Beyond chance")
     assert ("drift could explain it" in result.metrics["verdict"][0]) == bool(drift)
+    other = train(tmp_path / "other", tmp_path / "data", "model=naive_bayes")
+    fused = painnet.fuse(result, other, run_dir=tmp_path / "fused", quiet=True).metrics
+    assert " ".join(fused["verdict"] + fused["caveats"]).count(words) == 1

@@ -103,9 +103,8 @@ def test_the_papers_table_and_figures_crop_each_clip_once(tmp_path, monkeypatch)
 
     assert len(cropped) == 13
     assert len(table) == 8
-    best = table.loc["face_lbp_top_8x6x6"]
-    assert best["mse"] < best["trivial_mse"]
-    assert best["pcc"] > 0.5
+    assert (table["mse"] < table["trivial_mse"]).all()
+    assert table.loc["face_lbp_top_8x6x6", "pcc"] > 0.5
     left_out = pd.read_csv(folder / "face_lbp_top_8x6x6/left_out.csv")
     assert "no face" in left_out.set_index("name").loc["ab001t9aaaff", "reason"]
     grids = pd.read_csv(folder / "grids.csv", keep_default_na=False)

@@ -12,6 +12,7 @@ from painnet.corpora.corpus import LeftOut
 from painnet.digests import digest
 from painnet.errors import PainnetError
 from painnet.evaluation.held_out import HeldOut, priors_of
+from painnet.evaluation.verdict import drift_caveats, with_verdict
 from painnet.progress import Reporter, Terminal
 from painnet.protocol.levels import median_levels, ranks_of
 from painnet.protocol.task import Task
@@ -109,18 +110,24 @@ def _metrics(
         and item["name"] not in scored.get(item["unit"], ())
     ]
     once = {(item.unit, item.name): item for item in [*left_out, *set_aside]}
-    described = ("samples", "folds", "chosen")  # what each run's methods text draws on
-    return study_metrics(
+    described = ("samples", "folds", "chosen", "balancing")  # for each run's methods text
+    metrics = study_metrics(
         HeldOut(predictions, task, priors, of_runs[0]["positive"]),
         folds=predictions["fold"].nunique(),
         caveats=_caveats(members, predictions["runs"]),
         notes=list(dict.fromkeys(note for metrics in of_runs for note in metrics["notes"])),
         left_out=once.values(),
-    ) | {"fused": [{key: metrics[key] for key in described} for metrics in of_runs]}
+    )
+    return with_verdict(
+        metrics,
+        fused=[{key: own[key] for key in described} for own in of_runs],
+        controls=[control for own in of_runs for control in own["controls"]],
+    )
 
 
 def _caveats(members: list[Member], runs: pd.Series) -> list[str]:
-    holders = Counter(c for m in members for c in dict.fromkeys(m.record.metrics["caveats"]))
+    of_runs = [member.record.metrics for member in members]
+    holders = Counter(c for own in of_runs for c in own["caveats"] if c not in drift_caveats(own))
     caveats = [
         caveat if count == len(members) else f"In {count} of {len(members)} fused runs: {caveat}"
         for caveat, count in holders.items()

@@ -11,7 +11,7 @@ def run(arguments: Sequence[str]) -> None:
         __doc__,
         "settings:\n"
         "  run_dir=RUN              the finished run; importance.csv and figures go there\n"
-        "  metric=NAME              accuracy, balanced_accuracy or log_loss; mse or mae\n"
+        "  metric=NAME              mean_recall, accuracy, balanced_accuracy, log_loss; mse, mae\n"
         "  levels=[channel,family]  what to shuffle; left out, every level of up to 2,000 parts\n"
         "  groups.NAME=[eda*,hr]    columns or channels of your choice, shuffled together\n"
         "  moments=N                spans of a window (10), or of a sequence (up to 50)\n"

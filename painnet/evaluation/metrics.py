@@ -169,12 +169,16 @@ def _jackknife(held: HeldOut, scorer: Scorer) -> dict[str, Estimate]:
     in_turn = np.argsort(np.argsort(strata_of(held.people, held.truth), kind="stable"))
     groups = in_turn[held.people] % count
     without = [scorer(np.flatnonzero(groups != group)) for group in range(count)]
-    freedom = min(count - 1, held.headline.estimate.freedom or 1)
+    table = np.array([[*scores.values()] for scores in without], float)
+    # The design fixes how many patients there are, so leaving one out is compared with its like.
+    strata = strata_of(groups, held.truth)
+    parts = [table[strata == stratum] for stratum in np.unique(strata)]
+    parts = parts if min(map(len, parts)) > 1 else [table]
+    variances = np.sum([(len(part) - 1) * part.var(axis=0) for part in parts], axis=0)
+    freedom = min(count - len(parts), held.headline.estimate.freedom or 1)
     return {
-        name: Estimate(
-            0, (count - 1) * np.array([s[name] for s in without], float).var(), freedom, count
-        )
-        for name in without[0]
+        name: Estimate(0, variance, freedom, count)
+        for name, variance in zip(without[0], variances, strict=True)
     }
 
 

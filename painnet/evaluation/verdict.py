@@ -12,7 +12,7 @@ _FEWEST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 def with_verdict(metrics: dict[str, Any], **findings: Any) -> dict[str, Any]:
     """The metrics with further findings, and the verdict that follows from all of them."""
     metrics = metrics | findings
-    caveats = list(dict.fromkeys([*_of_drift(metrics), *metrics["caveats"]]))
+    caveats = list(dict.fromkeys([*drift_caveats(metrics), *metrics["caveats"]]))
     verdict = [_of_headline(metrics), *_of_permutations(metrics), *_of_classes(metrics)]
     if metrics["controls"] and not any(map(_drifts, metrics["controls"])):
         scores = "; ".join(f"{_percent(own)} in {own['within']}" for own in metrics["controls"])
@@ -95,7 +95,7 @@ def _drifts(control: Mapping[str, Any]) -> bool:
     return bool(control["interval"] and control["interval"][0] > control["chance"])
 
 
-def _of_drift(metrics: Mapping[str, Any]) -> Iterator[str]:
+def drift_caveats(metrics: Mapping[str, Any]) -> Iterator[str]:
     if not (drifting := [*filter(_drifts, metrics["controls"])]):
         return
     control, headline = max(drifting, key=lambda own: own["value"]), metrics["headline"]

@@ -187,7 +187,7 @@ def _model(record: Record, settings: Section) -> list[str]:
     unused = _unused_by_svm(record, model) if known and "kernel" in model else []
     values = _values(model, "features", *unused, *(_TRAINING if is_network else ()))
     sentences = [f"The model was {known or own}{values}."]
-    if model.get("_target_") == "painnet.models.ridge.Ridge":
+    if is_ridge := model.get("_target_") == "painnet.models.ridge.Ridge":
         sentences += _ridge(model, bool(record.classes))
     if model.get("family") == "recipe" and known:
         sentences += _auto(record)
@@ -200,6 +200,11 @@ def _model(record: Record, settings: Section) -> list[str]:
         sentences += _training(record, settings)
     if record.classes and settings["class_weight"] == "balanced":
         sentences.append("Classes were weighted equally in training.")
+    if record.metrics["balancing"] == "people":
+        sentences.append("Every fit had equally many subjects, and samples, of each class.")
+    elif record.metrics["balancing"] == "samples" and not (is_network or is_ridge):
+        but = ", except those of ridge regression," * (model.get("family") == "recipe")
+        sentences.append(f"Fits{but} were averaged over balanced subsets of the samples.")
     return sentences
 
 

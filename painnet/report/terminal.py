@@ -71,6 +71,7 @@ def describe_results(metrics: dict[str, Any]) -> str:
             f"subject{'s' * (metrics['subjects'] > 1)}:\n",
             *aligned(score_rows(metrics)),
             "",
+            *_describe_recalls(metrics["by_class"]),
             explain_scores(metrics),
             *_describe_choices(metrics["chosen"]),
         ]
@@ -101,6 +102,11 @@ def explain_scores(metrics: dict[str, Any]) -> str:
         "A mean is over the people for whom that score is defined. Trivial is the pooled score of "
         f"predicting {guess}.{positive}"
     )
+
+
+def _describe_recalls(by_class: dict[str, dict[str, Any]]) -> list[str]:
+    recalls = [f"{name} {own['recall']:.1%}" for name, own in by_class.items() if own["subjects"]]
+    return [f"Recall of each class: {listed(recalls, 12)}."] * bool(recalls)
 
 
 def _describe_choices(chosen: list[dict[str, Any]]) -> list[str]:

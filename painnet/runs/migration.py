@@ -18,4 +18,4 @@ def scored_again(
     task = Task(metrics["classes"])
     priors = None if balanced and task.classes else priors_of(predictions, samples, task)
     held = HeldOut(predictions, task, priors, positive_class(task.classes, None))
-    return with_verdict(metrics | score(held), controls=[], permutations=None)
+    return with_verdict(metrics | score(held), balancing=None, controls=[], permutations=None)

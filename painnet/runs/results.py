@@ -13,7 +13,9 @@ from painnet.evaluation.held_out import HeldOut, priors_of
 from painnet.evaluation.metrics import score
 from painnet.evaluation.verdict import with_verdict
 from painnet.preparation import Prepared
+from painnet.protocol.balancing import subsets_of_samples
 from painnet.protocol.positive import positive_class
+from painnet.protocol.problem import Problem
 from painnet.runs.folder import TestedFold
 from painnet.settings import Settings
 
@@ -76,12 +78,23 @@ def collect(
         left_out=[*prepared.left_out, *by_folds, *failed],
         chosen=chosen,
     )
+    metrics["balancing"] = _balancing(problem, settings)
     tables = {
         "predictions": predictions.iloc[np.argsort(row, kind="stable")],
         "left_out": left_out_table(metrics),
     }
     optional = {"curves": curves, "chosen": chosen}
     return metrics, tables | {name: pd.DataFrame(rows) for name, rows in optional.items() if rows}
+
+
+def _balancing(problem: Problem, settings: Settings) -> str | None:
+    """What is evened out by subsets, beyond the classes' weights."""
+    if problem.between_people:
+        return "people"
+    if problem.weighs_classes(settings.class_weight):
+        subsets = subsets_of_samples(problem.targets, problem.subjects, settings.seed)
+        return "samples" if len(subsets) > 1 else None
+    return None
 
 
 def study_metrics(
@@ -105,7 +118,7 @@ def study_metrics(
         **score(held),
         "left_out": [asdict(item) for item in left_out],
     }
-    return with_verdict(metrics, controls=[], permutations=None)
+    return with_verdict(metrics, balancing=None, controls=[], permutations=None)
 
 
 def left_out_table(metrics: dict[str, Any]) -> pd.DataFrame:
