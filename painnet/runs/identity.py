@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from painnet.corpora.corpus import Corpus
 from painnet.digests import content_of, digest
 from painnet.features.joined import is_joined, sets_of
@@ -54,7 +56,9 @@ def _design_of(corpus: Corpus, settings: Settings) -> Identity:
     if task_of(samples, settings).classes is None:
         could_be_classes = settings.task == "auto" and len(set(labels)) <= _MOST_LIKE_CLASSES
         return {"the task": "ratings"} if could_be_classes else {}
-    if settings.class_weight or share_with_one_label(subjects, labels):
+    # With equally many samples of each class, the search's mean recall is its accuracy.
+    uneven = settings.search and (pd.crosstab(subjects, labels).nunique(axis=1) > 1).any()
+    if settings.class_weight or uneven or share_with_one_label(subjects, labels):
         return {"the balancing code": code_version(BALANCING_CODE)}
     return {}
 
