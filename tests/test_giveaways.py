@@ -119,6 +119,7 @@ def test_columns_are_known_by_their_shape():
         "trial": TRIAL,
         "row": np.arange(160),
         "onset": random.uniform(20, 40, (8, 20)).cumsum(axis=1).ravel(),
+        "participant": 101 + WHO,
         "two windows a trial": TRIAL // 2,
         "sorted by class": random.permuted(TRIAL.reshape(8, 20), axis=1).ravel(),
     }
@@ -127,6 +128,7 @@ def test_columns_are_known_by_their_shape():
         "au": random.integers(0, 2, 160),
         "peaks": random.poisson(2, 160),
         "age": 20 + 3 * WHO,
+        "height": random.integers(150, 200, 8)[WHO],
         "temperature": 31 + 0.05 * TRIAL + random.normal(size=8)[WHO],
         "tonic": random.normal(0.3, 1, (8, 20)).cumsum(axis=1).ravel(),
     }

@@ -14,6 +14,7 @@ from painnet.corpora.tables import ignore_setting
 from painnet.errors import listed
 
 _FEWEST_ROWS = 6  # of a person, for their order to show
+_FEWEST_NUMBERED = 8
 _MOST_ROWS = 500
 _SKIN = ((20, 45), (68, 113))  # °C and °F
 _MOST_CODES = 32
@@ -27,20 +28,20 @@ def is_like_skin(values: np.ndarray) -> np.ndarray:
 
 
 def find_counters(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """For each column, whether it counts up, or only ever rises, in four of five people."""
-    people = pd.Series(subjects).groupby(subjects).indices.values()
+    """For each column, whether it numbers the people, or counts up in four of five of them."""
+    people = [*pd.Series(subjects).groupby(subjects, sort=False).indices.values()]
+    numbering = _numbers_rows(values[[rows[0] for rows in people[:_MOST_ROWS]]])
+    for column in np.flatnonzero(numbering):
+        numbering[column] = all(np.ptp(values[rows, column]) == 0 for rows in people)
     runs = [rows for rows in people if len(rows) >= _FEWEST_ROWS]
     if sum(map(len, runs)) < len(values) / 2:  # too few rows of each, so the table is one run
-        rows = values[:_MOST_ROWS]
-        ages = (np.fmin.reduce(rows) > 1) & (np.fmax.reduce(rows) < 110)
-        distinct = (np.diff(np.sort(rows, axis=0), axis=0) != 0).all(axis=0)
-        return _counts(rows) & distinct & ~ages & (len(rows) >= 2 * _FEWEST_ROWS)
+        return numbering | _numbers_rows(values[:_MOST_ROWS])
     misses = np.zeros(values.shape[1], int)
     for rows in runs:
         if not len(open_columns := np.flatnonzero(misses <= len(runs) / 5)):
             break
         misses[open_columns] += ~_counts(values[np.ix_(rows[:_MOST_ROWS], open_columns)])
-    return misses <= len(runs) / 5
+    return numbering | (misses <= len(runs) / 5)
 
 
 def find_separating_columns(
@@ -77,6 +78,16 @@ def find_separating_columns(
             f"Leave {'it' if len(found) == 1 else 'them'} out of the table, or add to "
             f"{ignore_setting(list(found)[:20])}.",
         )
+
+
+def _numbers_rows(values: np.ndarray) -> np.ndarray:
+    """Whether each row, which may be a person, has its own number in a series."""
+    if len(values) < _FEWEST_NUMBERED:
+        return np.zeros(values.shape[1], bool)
+    youngest, oldest = np.fmin.reduce(values), np.fmax.reduce(values)
+    ages = (youngest > 1) & (youngest < 100) & (oldest < 110)
+    distinct = (np.diff(np.sort(values, axis=0), axis=0) != 0).all(axis=0)
+    return _counts(values) & distinct & ~ages
 
 
 def _counts(values: np.ndarray) -> np.ndarray:
