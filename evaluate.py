@@ -2,7 +2,7 @@
 
 import sys
 
-from painnet.cli import main
+from painnet.cli.program import process
 
 if __name__ == "__main__":
-    sys.exit(main(["evaluate", *sys.argv[1:]]))
+    sys.exit(process(["evaluate", *sys.argv[1:]]))

@@ -2,7 +2,7 @@
 
 import sys
 
-from painnet.cli import program
+from painnet.cli.program import process
 
 if __name__ == "__main__":
-    sys.exit(program(["train", *sys.argv[1:]]))
+    sys.exit(process(["train", *sys.argv[1:]]))

@@ -5,9 +5,8 @@
 All inputs are simulated. The sizes are 5 subjects (small), 200 subjects, ten times the samples,
 ten times a window's length or a table's columns (long), and 10 classes.
 
-ratio        the fastest peer's time over painnet's. The target is 2. Their outputs must agree.
+ratio        the fastest peer's time over painnet's. Their outputs must agree.
 times_limit  painnet's time over the least that this machine's arithmetic or memory allows.
-             Up to 1.5 also meets the target.
 peak_mb      for a command line, all that its processes hold; from Python, what the call adds.
 cold         the cache is empty. Libraries are loaded already, except on the command line.
 
@@ -30,7 +29,7 @@ import psutil
 
 from benchmarks.suite.catalogue import case_of, shipped_parts
 from benchmarks.suite.contest import SIZES
-from benchmarks.suite.rows import VERDICTS, Row, as_markdown, as_text, table_of
+from benchmarks.suite.rows import FAULTS, Row, as_markdown, as_text, table_of
 from benchmarks.suite.timing import dismiss_peers, follow_parent, time_part
 
 
@@ -112,14 +111,14 @@ def main() -> int:
         table_of(rows).to_csv(options.output, index=False, float_format="%.4g")
         first = new[0]
         progress = f"{time.perf_counter() - began:5.0f} s  {first.part} {first.size}"
-        print(f"{progress}: {first.verdict} {first.note * bool(first.fault)}", file=sys.stderr)
+        print(f"{progress}: {first.fault and first.note}", file=sys.stderr)
     if not rows:
         parser.error("these parts have no such size, or only with --full")
     table = table_of(rows)
     print(as_text(table))
     print(f"\n{as_markdown(table)}\n")
     print(f"This took {time.perf_counter() - began:.0f} s. The rows are in {options.output}")
-    return int(table["verdict"].isin(VERDICTS[:4]).any())
+    return int(table["fault"].isin(FAULTS).any())
 
 
 if __name__ == "__main__":

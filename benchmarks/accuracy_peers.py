@@ -36,7 +36,7 @@ def multirocket(root: Path, seed: int) -> Peer:
 
 def _heat_pain(root: Path) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """Its windows at 25 Hz: centred, and z-scored."""
-    from painnet.corpora import heat_pain
+    from painnet.corpora.public import heat_pain
 
     corpus = heat_pain.read(str(root))
     windows = np.empty((len(corpus.samples), 2, 125))

@@ -19,15 +19,15 @@ import soundfile
 from threadpoolctl import threadpool_limits
 
 from benchmarks.audio_peers import OpenSmile, with_librosa
-from painnet.cache import Cache
-from painnet.corpora import simulated
+from painnet.core.cache import Cache
+from painnet.core.progress import Reporter
+from painnet.corpora.clips import read_clips
 from painnet.corpora.corpus import Corpus
-from painnet.corpora.media import read_clips
+from painnet.corpora.simulation import cohort as simulated
 from painnet.corpora.simulation.voices import RATE
-from painnet.corpora.sound_files import Sound, read_sound
 from painnet.features.audio import NAMES, audio_contours, handcrafted
 from painnet.features.extraction import Extraction
-from painnet.progress import Reporter
+from painnet.formats.sound import Sound, read_sound
 
 LEAST_SPEED_UP = 3
 MOST_LIBROSA_GAP = 0.01  # of a feature's size

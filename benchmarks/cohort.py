@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from painnet.corpora import simulated
+from painnet.corpora.simulation import cohort as simulated
 
 
 def write_csv(path: Path, columns: dict[str, np.ndarray], delimiter: str = ",") -> None:

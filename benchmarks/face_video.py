@@ -20,12 +20,12 @@ from PIL import Image
 from skimage import data
 
 from benchmarks.studies import race
-from painnet.cache import Cache
+from painnet.core.cache import Cache
+from painnet.core.progress import Reporter
+from painnet.corpora.clips import read_clips
 from painnet.corpora.corpus import Clip, Clips, Corpus
-from painnet.corpora.media import read_clips
 from painnet.features.extraction import Extraction, Features
 from painnet.features.face.feature_sets import patterns_of_faces
-from painnet.progress import Reporter
 
 FRAMES, WIDTH, HEIGHT = 138, 1388, 1038
 BIOVID_CLIPS = 8700

@@ -20,12 +20,12 @@ import torch
 import painnet
 from benchmarks import loops
 from benchmarks.studies import race
-from painnet.composition import compose_settings
+from painnet.config.composition import compose_settings
+from painnet.config.settings import Settings
+from painnet.core.progress import Reporter
 from painnet.datamodules.schedule import Schedule
-from painnet.preparation import prepare, read_corpus
-from painnet.progress import Reporter
-from painnet.settings import Settings
-from painnet.training.networks import NetworkLearner
+from painnet.protocol.preparation import prepare, read_corpus
+from painnet.training.networks.learner import NetworkLearner
 
 SUBJECTS, SAMPLES, COLUMNS = 40, 4800, 311
 WINDOWS = {

@@ -11,7 +11,7 @@ import numpy as np
 import painnet
 from benchmarks.studies import settings_of
 from benchmarks.subject_thirds import split_subjects
-from painnet.preparation import read_corpus
+from painnet.protocol.preparation import read_corpus
 
 DRAWS = 3
 

@@ -25,17 +25,16 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from painnet.cache import Cache
-from painnet.composition import compose_settings
-from painnet.cores import count_cores
-from painnet.corpora import biovid
+from painnet.config.composition import compose_settings
+from painnet.config.settings import Settings, bind, check
+from painnet.core.cache import Cache
+from painnet.core.file_digests import SETTLED_AFTER_NS
+from painnet.core.progress import Reporter
+from painnet.core.threads import count_cores, map_in_threads
 from painnet.corpora.corpus import Corpus, Recording
-from painnet.corpora.digest_memo import SETTLED_AFTER_NS
+from painnet.corpora.public import biovid
 from painnet.features.extraction import Extraction
-from painnet.parallel import map_in_threads
-from painnet.preparation import read_corpus
-from painnet.progress import Reporter
-from painnet.settings import Settings, bind, check
+from painnet.protocol.preparation import read_corpus
 
 ROWS = 2816
 FILES_OF_SUBJECT = 100

@@ -11,8 +11,8 @@ SAMPLES, COLUMNS = 48_000, 311
 STUDY = f"""
 import os, resource, sys, time
 import numpy as np, painnet
-from painnet.training.checkpoints import Checkpointer
-from painnet.training import checkpoints
+from painnet.training.networks.checkpoints import Checkpointer
+from painnet.training.networks import checkpoints
 os.environ["PAINNET_REPORT"] = "off"
 spent = [0.0]
 def timed(function):

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import painnet
-from painnet.corpora import simulated
 from painnet.corpora.corpus import Signals
+from painnet.corpora.simulation import cohort as simulated
 
 TIMES_REAL_TIME = 100
 MOST_GROWTH = 1.1

@@ -17,7 +17,7 @@ from pathlib import Path
 TARGET = 0.10
 ROUND = """
 import json, os, sys, time
-from painnet.cli import main
+from painnet.cli.program import main
 
 run_dir, cache_dir = sys.argv[1:]
 os.environ["PAINNET_REPORT"] = "off"

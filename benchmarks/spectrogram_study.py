@@ -16,7 +16,7 @@ import timm
 from safetensors.torch import save_file
 
 import painnet
-from painnet.features.deep.backbone import Backbone
+from painnet.features.backbones.backbone import Backbone
 
 STEPS, MOST_GB = 10, 4
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from painnet.composition import compose_settings
-from painnet.cores import count_cores
-from painnet.preparation import Prepared, prepare, read_corpus
-from painnet.progress import Reporter
+from painnet.config.composition import compose_settings
+from painnet.config.settings import Settings, check
+from painnet.core.progress import Reporter
+from painnet.core.threads import count_cores
+from painnet.protocol.preparation import Prepared, prepare, read_corpus
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
-from painnet.settings import Settings, check
 from painnet.training.learners import make_learner
 
 

@@ -26,9 +26,9 @@ from benchmarks.studies import (
     speed_up,
     verdict,
 )
-from painnet.cores import count_cores
+from painnet.core.threads import count_cores
 from painnet.features.extraction import Features
-from painnet.preparation import Prepared
+from painnet.protocol.preparation import Prepared
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, leave_one_subject_out, make_folds
 from painnet.protocol.task import Task

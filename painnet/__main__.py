@@ -1,5 +1,5 @@
 import sys
 
-from painnet.cli import program
+from painnet.cli.program import process
 
-sys.exit(program())
+sys.exit(process())

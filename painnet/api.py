@@ -2,18 +2,18 @@
 
 import pandas as pd
 
-from painnet.composition import compose_settings
+from painnet.config.composition import compose_settings
+from painnet.core.progress import Reporter, Terminal
+from painnet.corpora.arrays import corpus_from_table, corpus_from_windows
 from painnet.corpora.corpus import Corpus
 from painnet.corpora.joining import join_modalities
 from painnet.errors import PainnetError, Unfinished
-from painnet.given.corpora import corpus_from_table, corpus_from_windows
-from painnet.given.registry import given
+from painnet.launching.sweep import run_sweep
 from painnet.prediction.model import Model
 from painnet.prediction.request import Request
-from painnet.progress import Reporter, Terminal
 from painnet.report.terminal import describe_results
 from painnet.runs.folder import Result
-from painnet.sweep import run_sweep
+from painnet.runs.python_objects import holding
 
 __all__ = [
     "Corpus",
@@ -41,7 +41,7 @@ def train(
     `data` is a corpus of your own. `model` is a scikit-learn estimator, an `nn.Module`, or a class
     or function that builds one from `(input_shape, outputs)`.
     """
-    with given(data, model) as choices:
+    with holding(data, model) as choices:
         for key, value in (("data", data), ("model", model)):
             if value is not None and any(s.startswith(f"{key}=") for s in settings):
                 raise PainnetError(f"{key} is both named in the settings and given. Keep one.")
@@ -61,12 +61,12 @@ def evaluate(
 
     With other data, score the run's final model on the people there that it has never seen.
     """
+    from painnet.prediction.reproduction import OtherData, reproduce
     from painnet.prediction.transfer import transfer
-    from painnet.reproduction import OtherData, reproduce
 
     request = Request.of("evaluate", settings, ["data", "labels", "same_people"])
     reporter = Reporter() if quiet else Terminal()
-    with given(data, None) as choices, given(None, model):
+    with holding(data, None) as choices, holding(None, model):
         if request.may_be_own_data(data):
             try:
                 reproduction = reproduce(request.machine, request.root, request.trusted, reporter)
@@ -95,7 +95,7 @@ def predict(
 
     keys = ["data", "input", "output", "window", "step", "subject"]
     request = Request.of("predict", settings, keys)
-    with given(data, None) as choices:
+    with holding(data, None) as choices:
         reporter = Reporter() if quiet else Terminal()
         return predicting.predict(request.load_model(model), request, choices, reporter)
 

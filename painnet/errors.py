@@ -11,6 +11,18 @@ class BadSample(PainnetError):
     """A file that cannot be read. `data.skip_bad=true` leaves out its samples instead."""
 
 
+class NothingUsable(PainnetError):
+    """The files can be read, but a feature set can describe none of them."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class WriteError(PainnetError):
+    """The disk is full or read-only, which is no fault of the data."""
+
+
 class Unfinished(PainnetError):
     """A shard was trained, or jobs were submitted, and the study has no results yet."""
 

@@ -6,23 +6,29 @@ from dataclasses import replace
 from typing import Any
 
 from painnet.checks import refuse_false_results, remove_giveaways
+from painnet.checks.controls.drift import run_controls
+from painnet.checks.controls.permutations import permutation_test
 from painnet.checks.order import file_order
-from painnet.controls.drift import run_controls
-from painnet.controls.permutations import permutation_test
+from painnet.config.settings import Settings
+from painnet.core.progress import Reporter
+from painnet.core.storage import DamagedFile, read_json, write_atomically
 from painnet.corpora.corpus import Corpus, LeftOut
 from painnet.evaluation.verdict import with_verdict
 from painnet.prediction.card import make_card
-from painnet.preparation import Prepared, prepare, read_corpus, with_absolute_root, with_final_fold
-from painnet.progress import Reporter
 from painnet.protocol.positive import positive_class
-from painnet.report.page import write_report
+from painnet.protocol.preparation import (
+    Prepared,
+    prepare,
+    read_corpus,
+    with_absolute_root,
+    with_final_fold,
+)
+from painnet.report.page import has_whole_report, write_report
 from painnet.report.terminal import describe_corpus, describe_left_out
 from painnet.runs.claims import Shard
-from painnet.runs.folder import FinalModel, Result, RunFolder, TestedFold
-from painnet.runs.identity import default_run_dir, identity_of
+from painnet.runs.folder import FinalModel, Result, RunFolder, TestedFold, default_run
+from painnet.runs.identity import identity_of
 from painnet.runs.results import collect
-from painnet.settings import Settings
-from painnet.storage import DamagedFile, read_json, write_atomically
 from painnet.tracking.loggers import make_logger
 from painnet.training.contract import FoldModel, Learner
 from painnet.training.learners import make_learner
@@ -38,12 +44,15 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     corpus, settings = remove_giveaways(read_corpus(settings), settings, reporter)
     reporter.say(describe_corpus(corpus))
     identity = identity_of(settings, corpus)
-    run = RunFolder(settings.run_dir or default_run_dir(settings, identity))
+    run = RunFolder(settings.run_dir) if settings.run_dir else default_run(settings, identity)
     run.check_free_for(identity)
     shard = Shard(*settings.shard_of)
     if _is_complete(run, settings):
         reporter.say(f"The run in {run.path} is finished, so nothing is trained.")
-        if not (run.path / "report.html").exists():
+        run.keep_settings(settings)
+        if run.keep_metadata(corpus.samples):
+            reporter.say("The samples' metadata has changed, so the breakdowns are drawn again.")
+        if not has_whole_report(run):
             write_report(run)
         logger.catch_up(run, reporter)
     else:

@@ -1,8 +1,12 @@
+import gc
 import os
 import tarfile
 from pathlib import Path
 
 import pytest
+
+# As the command line does. With torch loaded, the collector's searches slow every test.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 import painnet
-from painnet.cli import main
-from painnet.given.fingerprints import fingerprint
+from painnet.cli.program import main
+from painnet.runs.fingerprints import fingerprint
 
 RANDOM = np.random.default_rng(0)
 SUBJECTS, LABELS = np.repeat(["001", "2", "NA", "d"], 20), np.arange(80) % 2

@@ -8,11 +8,11 @@ import pytest
 import torch
 import toy
 
+from painnet.core.interruption import Interrupted
 from painnet.datamodules import residence
-from painnet.interruption import Interrupted
-from painnet.models.mlp import MLP
+from painnet.models.networks.mlp import MLP
 from painnet.runs.folder import RunFolder
-from painnet.training import fold_stack, footprint
+from painnet.training.networks import fold_stack, footprint
 
 pytestmark = pytest.mark.gpu
 

@@ -14,10 +14,12 @@ import yaml
 from manual import PAGES, ROOT, name_of, tokens_of
 
 import painnet
-from painnet import PainnetError, cli
-from painnet.composition import CONFIGS, compose_settings
-from painnet.overrides import dotted, expand_sweep
-from painnet.settings import Settings, bind, check
+from painnet import PainnetError
+from painnet.cli import program as cli
+from painnet.config.composition import compose_settings
+from painnet.config.overrides import dotted, expand_sweep
+from painnet.config.parts import CONFIGS
+from painnet.config.settings import Settings, bind, check
 from painnet.training.learners import learner_name
 
 COMMAND = re.compile(r"(?:\w+=\S+ )*(?:painnet ([a-z]+)|python (train|evaluate)\.py)( .*|$)")

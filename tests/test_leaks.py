@@ -3,16 +3,11 @@
 import numpy as np
 import pytest
 import toy
+from toy import same
 
 
 def fold_of(result, subject):
     return result.predictions.set_index("subject")["fold"][subject].iloc[0]
-
-
-def same(first, second):
-    return first.keys() == second.keys() and all(
-        first[name].tobytes() == second[name].tobytes() for name in first
-    )
 
 
 @pytest.mark.parametrize("case", toy.CASES)

@@ -9,8 +9,9 @@ import pytest
 import yaml
 from manual import PAGES, ROOT, name_of, spans_of, tokens_of
 
-from painnet.composition import CONFIGS, GROUPS
-from painnet.overrides import dotted
+from painnet.config.composition import GROUPS
+from painnet.config.overrides import dotted
+from painnet.config.parts import CONFIGS
 
 SETTINGS = (ROOT / "docs/settings.md").read_text("utf-8")
 
@@ -86,7 +87,7 @@ def test_settings_lists_every_shipped_choice():
 def test_settings_lists_every_command():
     table = SETTINGS.partition("## Commands")[2].partition("\n#")[0].partition("--- |\n")[2]
     listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|([^|]+)\|", table, re.M)))
-    assert set(listed) == {path.stem for path in (ROOT / "painnet/commands").glob("[!_]*.py")}
+    assert set(listed) == {path.stem for path in (ROOT / "painnet/cli/commands").glob("[!_]*.py")}
 
 
 def test_the_papers_page_gives_each_presets_published_figures():

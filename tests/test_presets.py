@@ -9,7 +9,7 @@ import toy
 from safetensors.torch import save_file
 
 import painnet
-from painnet.composition import CONFIGS
+from painnet.config.parts import CONFIGS
 
 
 def presets(table):

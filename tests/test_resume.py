@@ -10,43 +10,18 @@ import psutil
 import pytest
 import torch
 import toy
+from crashes import Crash, at_call, at_step, crash
 
-from painnet import storage
-from painnet.cli import main
+from painnet.cli.program import main
+from painnet.core import storage
+from painnet.core.interruption import Interrupted
 from painnet.errors import PainnetError, Unfinished
-from painnet.interruption import Interrupted
 from painnet.runs.folder import RunFolder
-from painnet.training import fold_stack, stack_trainer
+from painnet.training.networks import stack_trainer
 
 # This uses more of the held-out person, and so has a leak test of its own.
 RESUMED = toy.CASES | {"baseline": ["model=ridge", "baseline=0"]}
 LONG = ["epochs=150", "checkpoint_seconds=0"]
-
-
-class Crash(BaseException):
-    pass
-
-
-def at_call(patch, owner, name, number, action):
-    """Do `action` before the given call of a method. Returns the list of its calls."""
-    method, calls = getattr(owner, name), []
-
-    def counted(*arguments):
-        calls.append(None)
-        if len(calls) == number:
-            action()
-        return method(*arguments)
-
-    patch.setattr(owner, name, counted)
-    return calls
-
-
-def at_step(patch, number, action=None):
-    return at_call(patch, fold_stack.FoldStack, "_take_step", number, action)
-
-
-def crash():
-    raise Crash
 
 
 def pair(tmp_path, *settings):
@@ -237,7 +212,7 @@ def test_workers_take_stacks_as_they_fall_free_and_survive_a_death(tmp_path, mon
     monkeypatch.setattr(stack_trainer.StackTrainer, "train", lambda *_: crash())
 
     def workers():
-        return [p for p in psutil.Process().children() if "training.workers" in toy.command_of(p)]
+        return [p for p in psutil.Process().children() if "networks.workers" in toy.command_of(p)]
 
     with pytest.MonkeyPatch.context() as patch:
         at_call(patch, RunFolder, "save_fold", 1, lambda: [worker.kill() for worker in workers()])

@@ -8,24 +8,24 @@ import numpy as np
 import pytest
 import torch
 import toy
+from crashes import Crash, at_call, at_step, crash
 from scipy.special import expit
-from test_leaks import same
-from test_resume import Crash, at_call, at_step, crash
 from torch import nn
+from toy import same
 
 import painnet
-from painnet.cli import main
-from painnet.composition import compose_settings
+from painnet.cli.program import main
+from painnet.config.composition import compose_settings
+from painnet.config.settings import Settings
+from painnet.core.progress import Reporter
+from painnet.core.storage import group_of, nest
 from painnet.errors import PainnetError
-from painnet.preparation import prepare, read_corpus
-from painnet.progress import Reporter
 from painnet.protocol.levels import ranks_of
+from painnet.protocol.preparation import prepare, read_corpus
 from painnet.protocol.task import Task
 from painnet.runs.folder import RunFolder
-from painnet.settings import Settings
-from painnet.storage import group_of, nest
-from painnet.training.heads import OrdinalHead
-from painnet.training.networks import NetworkLearner
+from painnet.training.networks.heads import OrdinalHead
+from painnet.training.networks.learner import NetworkLearner
 
 ADAPT = ["adapt=fine_tune", "adapt.samples=2", "adapt.steps=4"]
 ALL = ["ensemble=2", "ordinal=true", *ADAPT, "class_weight=balanced"]
@@ -283,6 +283,6 @@ def test_adapting_needs_a_sample_to_spare(tmp_path):
 def test_cuda_graphs_replay_every_technique(tmp_path, monkeypatch, case):
     settings = [*CASES[case], "device=cuda", "precision=float32"]
     graphed = toy.Study(tmp_path / "graphed", levels(), *settings).train()
-    monkeypatch.setattr("painnet.training.fold_stack._is_graph_safe", lambda _: False)
+    monkeypatch.setattr("painnet.training.networks.fold_stack._is_graph_safe", lambda _: False)
     eager = toy.Study(tmp_path / "eager", levels(), *settings).train()
     np.testing.assert_allclose(outcomes(graphed), outcomes(eager), atol=1e-4)

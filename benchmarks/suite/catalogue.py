@@ -4,8 +4,8 @@ import pkgutil
 from importlib import import_module
 
 from benchmarks.suite.contest import Case
-from painnet import commands
-from painnet.composition import CONFIGS
+from painnet.cli import commands
+from painnet.config.parts import CONFIGS
 
 GROUPS = {"readers": "data", "features": "features", "models": "model", "protocols": "protocol"}
 

@@ -20,7 +20,7 @@ import painnet
 from benchmarks.cohort import write_cohort, write_manifest
 from benchmarks.measuring import python
 from benchmarks.suite.contest import SIZES, Case, Contest, Size
-from painnet import cli
+from painnet.cli import program as cli
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ import painnet
 from benchmarks.studies import settings_of
 from benchmarks.suite.contest import UNLABELLED, Case, Contest, Peer, Size, relative_gap
 from benchmarks.suite.limits import operations_of
-from painnet.corpora import simulated
+from painnet.core.progress import Reporter
 from painnet.corpora.corpus import Clip, Clips, Corpus
+from painnet.corpora.simulation import cohort as simulated
 from painnet.features.extraction import Features
-from painnet.preparation import prepare
-from painnet.progress import Reporter
+from painnet.protocol.preparation import prepare
 
 RATE, CHANNELS = 256, ["ecg", "emg", "eda", "rsp"]
 _PICTURES = 2  # of each clip, where the default is 10: a backbone's time goes by the picture
@@ -129,7 +129,7 @@ def rocket(name: str, size: Size, scratch: Path) -> Iterator[Contest]:
     import torch
     from torch.nn.functional import conv1d, pad
 
-    from painnet.features.rocket import WIDTH, random_kernels
+    from painnet.features.physio.rocket import WIDTH, random_kernels
 
     windows, corpus = windows_of(size, 60)
     section = settings_of("features=rocket").features
@@ -174,7 +174,7 @@ def table(name: str, size: Size, scratch: Path) -> Iterator[Contest]:
 
 def sounds_of(size: Size, usual: int, scratch: Path) -> tuple[list[Path], Corpus, str]:
     from benchmarks.audio_features import write_files
-    from painnet.corpora.media import read_clips
+    from painnet.corpora.clips import read_clips
 
     samples, folder = samples_of(size, usual), Path(tempfile.mkdtemp(dir=scratch))
     paths = write_files(folder, size.length, len(samples), 16_000)
@@ -265,7 +265,7 @@ def speech(name: str, size: Size, scratch: Path) -> Iterator[Contest]:
 def faces_of(size: Size, usual: int, frames: int, side: int) -> tuple[list[np.ndarray], Corpus]:
     """Decoded and cropped already: `benchmarks.face_video` times those steps."""
     from benchmarks.face_descriptors import moving_face
-    from painnet.corpora.video_files import Frame, Video
+    from painnet.formats.video import Frame, Video
 
     def video(clip: np.ndarray) -> Video:
         own = [Frame(n / 25, grey, partial(np.dstack, [grey] * 3)) for n, grey in enumerate(clip)]
@@ -306,7 +306,7 @@ def embeddings(name: str, size: Size, scratch: Path) -> Iterator[Contest]:
     else:
         import soundfile
 
-        from painnet.features.deep.mel_pictures import mel_pictures
+        from painnet.features.backbones.mel_pictures import mel_pictures
 
         paths, corpus, _ = sounds_of(size, 1, scratch)
         sounds = (soundfile.read(path, dtype="float32") for path in paths)

@@ -7,7 +7,7 @@ from timeit import repeat
 
 import numpy as np
 
-from painnet.cores import count_cores
+from painnet.core.threads import count_cores
 
 _SIDE, _COPIED_BYTES = 1536, 2**28
 

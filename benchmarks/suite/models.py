@@ -19,8 +19,8 @@ from sklearn.preprocessing import SplineTransformer, StandardScaler
 from benchmarks.studies import cross_predict, on_folds, settings_of
 from benchmarks.suite.contest import SIZES, WARM_UP, Case, Contest, Peer, Size
 from benchmarks.suite.limits import operations_of
-from painnet.composition import CONFIGS
-from painnet.cores import count_cores
+from painnet.config.parts import CONFIGS
+from painnet.core.threads import count_cores
 from painnet.features.extraction import Block, Features
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, leave_one_subject_out, make_folds
@@ -151,7 +151,7 @@ def network(name: str, size: Size, scratch: Path) -> Iterator[Contest]:
 
     from benchmarks import loops
     from painnet.datamodules.schedule import Schedule
-    from painnet.training.networks import NetworkLearner
+    from painnet.training.networks.learner import NetworkLearner
 
     settings = settings_of(f"model={name}", "device=cpu", "final_model=false")
     form = settings.model["form"]

@@ -9,8 +9,8 @@ from sklearn import model_selection
 
 from benchmarks.studies import settings_of
 from benchmarks.suite.contest import Case, Contest, Peer, Size
+from painnet.config.settings import bind
 from painnet.protocol.splits import Fold, make_folds
-from painnet.settings import bind
 
 SPLITTERS = {
     "loso": model_selection.LeaveOneGroupOut(),

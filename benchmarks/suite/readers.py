@@ -18,10 +18,11 @@ from benchmarks.cohort import write_csv, write_manifest
 from benchmarks.loading import COLUMNS, fingerprinted, simulated_files, write_tree
 from benchmarks.studies import settings_of
 from benchmarks.suite.contest import UNLABELLED, Case, Contest, Peer, Size
-from painnet.cores import count_cores
-from painnet.corpora import digest_memo, painmonit, simulated
+from painnet.core import file_digests as digest_memo
+from painnet.core.threads import count_cores, map_in_threads
 from painnet.corpora.corpus import Clips, Corpus, Recording, Table
-from painnet.parallel import map_in_threads
+from painnet.corpora.public import painmonit
+from painnet.corpora.simulation import cohort as simulated
 
 Total = Callable[[], float]
 _FIXED_WINDOWS = ("small", "subjects", "samples")

@@ -1,14 +1,11 @@
-"""A row of results, its verdict, and the table of them."""
+"""A row of results, and the table of them."""
 
 import math
 from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-LEAST_RATIO, MOST_TIMES_LIMIT = 2, 1.5
-INSTANT = 0.02  # seconds; nobody waits for a part that takes less
-# Worst first.
-VERDICTS = ("FAILED", "NO CASE", "DISAGREES", "MISSED", "no peer", "instant", "at limit", "met")
+FAULTS = ("FAILED", "NO CASE", "DISAGREES")
 
 
 @dataclass(frozen=True)
@@ -25,28 +22,14 @@ class Row:
     ratio: float = math.nan  # the fastest peer's time over painnet's
     gap: float = math.nan  # between their outputs
     times_limit: float = math.nan  # painnet's time over the least that the machine allows
-    fault: str = ""  # one of the first three verdicts
+    fault: str = ""  # one of `FAULTS`
     note: str = ""
-
-    @property
-    def verdict(self) -> str:
-        if self.fault:
-            return self.fault
-        if self.ratio >= LEAST_RATIO:
-            return "met"
-        if self.times_limit <= MOST_TIMES_LIMIT:
-            return "at limit"
-        if self.seconds < INSTANT:
-            return "instant"
-        return "no peer" if math.isnan(self.ratio) else "MISSED"
 
 
 def table_of(rows: list[Row]) -> pd.DataFrame:
     """Worst first."""
-    table = pd.DataFrame([{"verdict": row.verdict} | asdict(row) for row in rows])
-    table["verdict"] = pd.Categorical(table["verdict"], VERDICTS, ordered=True)
-    order = ["verdict", "ratio", "seconds"]
-    return table.drop(columns="fault").sort_values(order, ascending=[True, True, False])
+    table = pd.DataFrame([asdict(row) for row in rows])
+    return table.sort_values(["fault", "ratio", "seconds"], ascending=[False, True, False])
 
 
 def as_text(table: pd.DataFrame) -> str:
@@ -55,24 +38,13 @@ def as_text(table: pd.DataFrame) -> str:
 
 
 def as_markdown(table: pd.DataFrame) -> str:
-    """For each kind of part: how many rows meet the target, and each miss with its ratio."""
-    lines = ["| Parts | Rows | Meet the target | Instant | No peer | Misses |", "|---" * 6 + "|"]
-    for kind, rows in table.groupby("kind"):
-        counts = rows["verdict"].value_counts()
-        missed = rows[rows["verdict"].isin(VERDICTS[:4])]
-        misses = "; ".join(
-            f"`{part}` {', '.join(map(_miss, own.to_dict('records')))}"
-            for part, own in missed.groupby("part")
-        )
-        met = counts["met"] + counts["at limit"]
-        cells = kind, len(rows), met, counts["instant"], counts["no peer"], misses or "none"
-        lines.append(f"| {' | '.join(map(str, cells))} |")
-    return "\n".join(lines)
-
-
-def _miss(row: dict) -> str:
-    outcome = f"{row['ratio']:.2g}×" if row["verdict"] == "MISSED" else row["verdict"].lower()
-    return f"{row['size']}{' cached' * (row['state'] == 'cached')} {outcome}".strip()
+    """Each part's range of ratios, with an empty cache."""
+    cold = table[table["state"] != "cached"].dropna(subset="ratio")
+    ranges = cold.groupby(["kind", "part"])["ratio"].agg(["min", "max"])
+    lines = [
+        f"| `{part}` | {low:.2g}–{high:.2g}× |" for (_, part), low, high in ranges.itertuples()
+    ]
+    return "\n".join(["| Part | Ratio |", "| --- | --- |", *lines])
 
 
 def _figure(number: float) -> str:

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from painnet.analysis.grouping import Method, methods_of
 from painnet.analysis.matching import match
-from painnet.analysis.methods import Method, methods_of
+from painnet.core.ordering import natural_order
 from painnet.errors import PainnetError, listed
 from painnet.evaluation.headline import Headline
 from painnet.evaluation.held_out import HeldOut
 from painnet.evaluation.intervals import Estimate, holm, mean_over_people
 from painnet.evaluation.metrics import LOWER_IS_BETTER, bounds_of, scores_by_subject
-from painnet.ordering import natural_order
 from painnet.report.comparison_tables import Comparison
 from painnet.runs.folder import Result
 

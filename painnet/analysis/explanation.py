@@ -9,25 +9,24 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from painnet.analysis.importance import Metric, draw_donors, losses, sample_weights, shuffled_losses
-from painnet.analysis.input_parts import Part, chosen_parts, inputs_of
-from painnet.cores import count_cores
+from painnet.analysis.input_parts import InputPart, chosen_parts, inputs_of
+from painnet.config.overrides import dotted, override_values
+from painnet.config.settings import Checked, Machine, Settings, check, take
+from painnet.core.progress import Reporter, Terminal
+from painnet.core.threads import as_finished, count_cores
 from painnet.corpora.corpus import Corpus
 from painnet.errors import PainnetError, listed
 from painnet.evaluation.intervals import mean_over_people
 from painnet.features.extraction import Features
-from painnet.given.registry import given
-from painnet.overrides import dotted, override_values
-from painnet.progress import Reporter, Terminal
+from painnet.prediction.reproduction import reopen
 from painnet.protocol.problem import Problem
 from painnet.report.importance import describe_importance, draw_importance
 from painnet.report.page import write_report
-from painnet.reproduction import reopen
 from painnet.runs.folder import RunFolder, TestedFold
+from painnet.runs.python_objects import holding
 from painnet.runs.spreadsheets import write_csv
 from painnet.runs.trust import finished_run
-from painnet.settings import Checked, Machine, Settings, check, take
 from painnet.training.contract import Predicted, Predictor
-from painnet.training.estimators.threads import as_finished
 from painnet.training.learners import make_learner
 from painnet.training.search.space import as_chosen
 
@@ -37,7 +36,7 @@ _TOLERANCE = 1e-3
 Names = Annotated[list[str], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
 
 
-class Options(Checked):
+class ExplainOptions(Checked):
     metric: Metric | None = None
     levels: Names | None = None
     groups: dict[str, Annotated[Names, Field(min_length=1)]] = {}
@@ -61,12 +60,12 @@ def explain(
     groups = {
         k.removeprefix("groups."): values.pop(k) for k in [*values] if k.startswith("groups.")
     }
-    options, others = take(Options, {"groups": groups} | values, "")
+    options, others = take(ExplainOptions, {"groups": groups} | values, "")
     machine, reporter = check(Machine, others), Reporter() if quiet else Terminal()
     run = finished_run(machine)
     metrics = run.result().metrics
     metric = _checked_metric(options.metric, bool(metrics["classes"]))
-    with given(data, model):
+    with holding(data, model):
         study, prepared, _ = reopen(machine, root, options.trust, reporter)
         shuffler = _Shuffler(study, prepared.problem, options, metric)
         rises = shuffler.over_folds(run, len(prepared.folds), reporter)
@@ -95,10 +94,12 @@ def _checked_metric(metric: Metric | None, classifies: bool) -> Metric:
 class _Shuffler:
     """Every fold, and every part, is measured under the same permutations."""
 
-    def __init__(self, study: Settings, problem: Problem, options: Options, metric: Metric) -> None:
+    def __init__(
+        self, study: Settings, problem: Problem, options: ExplainOptions, metric: Metric
+    ) -> None:
         self.study, self.problem, self.options, self.metric = study, problem, options, metric
         self.own_parts, self.notes = self._parts_of(problem.features)
-        self.parts: dict[tuple[str, str], Part] = {}
+        self.parts: dict[tuple[str, str], InputPart] = {}
         subjects = problem.subjects
         varied = pd.Series(problem.targets).groupby(subjects).nunique() > 1
         # Where a person has one label, their other samples carry the same evidence for it.
@@ -128,14 +129,14 @@ class _Shuffler:
                 f"metric={self.metric} needs subjects with two classes. Leave it out."
             )
 
-        def measure(number: int) -> tuple[int, list[Part], pd.DataFrame]:
+        def measure(number: int) -> tuple[int, list[InputPart], pd.DataFrame]:
             fold = run.load_fold(number)
             parts, rises = self._of_fold(fold)
             columns = pd.MultiIndex.from_tuples([(part.level, part.name) for part in parts])
             weighted = pd.DataFrame((rises * weights[fold.rows]).T, columns=columns)
             return number, parts, weighted.groupby(subjects[fold.rows]).sum(min_count=1)
 
-        outcomes: Iterator[tuple[int, list[Part], pd.DataFrame]] = map(measure, numbers)
+        outcomes: Iterator[tuple[int, list[InputPart], pd.DataFrame]] = map(measure, numbers)
         if self.study.model.get("family") == "estimator" and not self._searches_features():
             outcomes = as_finished(measure, numbers, count_cores(self.study.workers))
         by_fold = {}
@@ -146,7 +147,7 @@ class _Shuffler:
                 advance(1)
         return pd.concat([by_fold[n] for n in numbers]).groupby(level=0).sum(min_count=1)
 
-    def _of_fold(self, fold: TestedFold) -> tuple[list[Part], np.ndarray]:
+    def _of_fold(self, fold: TestedFold) -> tuple[list[InputPart], np.ndarray]:
         settings, problem, parts = (
             as_chosen(self.study, fold.model.chosen),
             self.problem,
@@ -178,7 +179,7 @@ class _Shuffler:
                 "predictions. `painnet evaluate` says what has changed."
             )
 
-    def _parts_of(self, features: Features) -> tuple[list[Part], list[str]]:
+    def _parts_of(self, features: Features) -> tuple[list[InputPart], list[str]]:
         options = self.options
         return chosen_parts(inputs_of(features), options.levels, options.moments, options.groups)
 
@@ -188,7 +189,7 @@ class _Shuffler:
 
 
 def _summarise(
-    rises: pd.DataFrame, parts: dict[tuple[str, str], Part], inflation: float
+    rises: pd.DataFrame, parts: dict[tuple[str, str], InputPart], inflation: float
 ) -> pd.DataFrame:
     rows = []
     for key, values in zip(rises.columns, rises.to_numpy().T, strict=True):

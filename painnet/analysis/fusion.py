@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from painnet.analysis.fusion_members import Member, members_of
+from painnet.analysis.fused_runs import FusedRun, members_of
+from painnet.config.parts import GROUPS_OF_PARTS
+from painnet.config.settings import Machine
+from painnet.core.caveats import CaveatKind
+from painnet.core.progress import Reporter, Terminal
 from painnet.corpora.corpus import LeftOut
 from painnet.digests import digest
 from painnet.errors import PainnetError
 from painnet.evaluation.held_out import HeldOut, priors_of
-from painnet.evaluation.verdict import drift_caveats, with_verdict
-from painnet.progress import Reporter, Terminal
+from painnet.evaluation.verdict import with_verdict
 from painnet.protocol.levels import median_levels, ranks_of
 from painnet.protocol.task import Task
-from painnet.report.page import write_report
+from painnet.report.page import has_whole_report, write_report
 from painnet.report.terminal import describe_left_out, describe_results
 from painnet.runs.folder import Result, RunFolder
-from painnet.runs.identity import CONTENT, SECTIONS, Identity
+from painnet.runs.identity import CONTENT, Identity
 from painnet.runs.results import left_out_table, study_metrics
-from painnet.settings import Machine
 
 _SET_ASIDE = "a fused run set it aside, to adapt to its person or as their baseline"
 
@@ -51,7 +53,7 @@ def fuse(
         digest(m.identity, m.record.predictions.to_csv()): str(m.path.absolute()) for m in members
     }
     run.save_fused(_identity(members), sources, _settings(members), metrics, tables)
-    if not (run.path / "report.html").exists():
+    if not has_whole_report(run):
         write_report(run)
     reporter.say(f"Fused {len(members)} runs with equal weights. Run folder: {run.path}")
     for line in [*describe_left_out(set_aside), describe_results(metrics)]:
@@ -59,13 +61,13 @@ def fuse(
     return run.result()
 
 
-def _all_samples(members: list[Member]) -> pd.DataFrame:
+def _all_samples(members: list[FusedRun]) -> pd.DataFrame:
     """With the metadata of all runs, in the order of the run that has most."""
     tables = sorted((member.samples for member in members), key=len, reverse=True)
     return pd.concat(tables).groupby("sample", sort=False).first().reset_index()
 
 
-def _averaged(members: list[Member], samples: pd.DataFrame, task: Task) -> pd.DataFrame:
+def _averaged(members: list[FusedRun], samples: pd.DataFrame, task: Task) -> pd.DataFrame:
     columns = [f"p_{name}" for name in task.classes] if task.classes else ["prediction"]
     each = pd.concat([member.record.predictions for member in members])
     if not np.isfinite(each[columns].apply(pd.to_numeric, errors="coerce")).all(axis=None):
@@ -83,7 +85,7 @@ def _averaged(members: list[Member], samples: pd.DataFrame, task: Task) -> pd.Da
     return fused.join(means).assign(runs=by_sample.size()).reset_index()
 
 
-def _folds(members: list[Member], predictions: pd.DataFrame) -> np.ndarray:
+def _folds(members: list[FusedRun], predictions: pd.DataFrame) -> np.ndarray:
     """Samples share a fold where every run held them out together."""
     unit = "sample" if members[0].mixes_subjects else "subject"
     own = [m.record.predictions.groupby(unit)["fold"].first() for m in members]
@@ -92,7 +94,7 @@ def _folds(members: list[Member], predictions: pd.DataFrame) -> np.ndarray:
 
 
 def _metrics(
-    members: list[Member],
+    members: list[FusedRun],
     samples: pd.DataFrame,
     predictions: pd.DataFrame,
     task: Task,
@@ -125,9 +127,14 @@ def _metrics(
     )
 
 
-def _caveats(members: list[Member], runs: pd.Series) -> list[str]:
+def _caveats(members: list[FusedRun], runs: pd.Series) -> list[str]:
     of_runs = [member.record.metrics for member in members]
-    holders = Counter(c for own in of_runs for c in own["caveats"] if c not in drift_caveats(own))
+    holders = Counter(
+        c
+        for own in of_runs
+        for c in own["caveats"]
+        if own["caveat_kinds"].get(c) != CaveatKind.DRIFT
+    )
     caveats = [
         caveat if count == len(members) else f"In {count} of {len(members)} fused runs: {caveat}"
         for caveat, count in holders.items()
@@ -140,7 +147,7 @@ def _caveats(members: list[Member], runs: pd.Series) -> list[str]:
     return caveats
 
 
-def _identity(members: list[Member]) -> Identity:
+def _identity(members: list[FusedRun]) -> Identity:
     """Fusions of the same methods differ by seed alone, so `compare` gives them one row."""
     contents = sorted({member.identity[CONTENT] for member in members})
     return {
@@ -150,11 +157,13 @@ def _identity(members: list[Member]) -> Identity:
     }
 
 
-def _settings(members: list[Member]) -> dict[str, Any]:
+def _settings(members: list[FusedRun]) -> dict[str, Any]:
     """Each section is only named. The runs' own settings are under `fused`."""
     own = [member.record.settings for member in members]
-    names = {s: sorted({settings[s].get("_name_", "own") for settings in own}) for s in SECTIONS}
-    sections = {section: {"_name_": " + ".join(names[section])} for section in SECTIONS}
+    names = {
+        s: sorted({settings[s].get("_name_", "own") for settings in own}) for s in GROUPS_OF_PARTS
+    }
+    sections = {section: {"_name_": " + ".join(names[section])} for section in GROUPS_OF_PARTS}
     sections["model"]["_name_"] = f"fusion of {sections['model']['_name_']}"
     sections["data"]["root"] = own[0]["data"].get("root")
     fused = {

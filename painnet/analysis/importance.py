@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from painnet.analysis.input_parts import Inputs, Part
+from painnet.analysis.input_parts import InputPart, Inputs
 from painnet.features.extraction import Features
 from painnet.protocol.balancing import person_weights
 from painnet.training.contract import Predicted
@@ -50,7 +50,7 @@ def losses(metric: Metric, targets: np.ndarray, predicted: Predicted) -> np.ndar
 
 def shuffled_losses(
     inputs: Inputs,
-    parts: Sequence[Part],
+    parts: Sequence[InputPart],
     rows: np.ndarray,
     donors: np.ndarray,
     loss: Callable[[Features, np.ndarray], np.ndarray],

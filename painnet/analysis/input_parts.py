@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from painnet.errors import PainnetError, listed
+from painnet.features.column_groups import column_groups
 from painnet.features.extraction import Features
-from painnet.features.feature_groups import column_groups
 from painnet.features.joined import block_of, lacks
 
 USUAL_MOST_PARTS = 2000  # a finer level is left out unless it is asked for
@@ -20,7 +20,7 @@ _USUAL_MOMENTS, _USUAL_STEPS = 10, 50
 
 
 @dataclass(frozen=True)
-class Part:
+class InputPart:
     level: str
     name: str
     index: tuple[Any, ...]  # into one sample
@@ -42,32 +42,34 @@ class Inputs:
     def as_features(self, values: np.ndarray) -> Features:
         return replace(self.features, values=values)
 
-    def splice(self, own: np.ndarray, donors: np.ndarray, part: Part) -> None:
+    def splice(self, own: np.ndarray, donors: np.ndarray, part: InputPart) -> None:
         own[:, *part.index] = donors[:, *part.index]
 
-    def parts(self, moments: int | None) -> Iterator[Part]:
+    def parts(self, moments: int | None) -> Iterator[InputPart]:
         names = self.features.names
-        groups = column_groups(names)
+        groups = column_groups(self.features)
         for level in sorted({level for level, _ in groups}):
             own = {name: columns for (kind, name), columns in groups.items() if kind == level}
             if len(own) < len(names):
-                yield from (Part(level, name, (np.array(c),), len(c)) for name, c in own.items())
-        yield from (Part("feature", name, (i,), 1) for i, name in enumerate(names))
+                yield from (
+                    InputPart(level, name, (np.array(c),), len(c)) for name, c in own.items()
+                )
+        yield from (InputPart("feature", name, (i,), 1) for i, name in enumerate(names))
 
-    def matching(self, group: str, patterns: Sequence[str]) -> Part:
+    def matching(self, group: str, patterns: Sequence[str]) -> InputPart:
         names, found = self.features.names, set()
         for pattern in patterns:
             own = {i for i, n in enumerate(names) if n == pattern or fnmatchcase(n, pattern)}
             if not own:
                 raise PainnetError(f"groups.{group}: {pattern} matches none of {listed(names)}.")
             found |= own
-        return Part("group", group, (np.array(sorted(found)),), len(found))
+        return InputPart("group", group, (np.array(sorted(found)),), len(found))
 
 
-class Joined(Inputs):
+class JoinedInputs(Inputs):
     """A table of blocks. Each is a part, and has the parts that its set has alone."""
 
-    def splice(self, own: np.ndarray, donors: np.ndarray, part: Part) -> None:
+    def splice(self, own: np.ndarray, donors: np.ndarray, part: InputPart) -> None:
         """Only between samples that both have a block: no model has seen half of one."""
         chosen = np.atleast_1d(part.index[0])
         for block in self.features.blocks:
@@ -79,13 +81,13 @@ class Joined(Inputs):
                 cells = np.ix_(np.flatnonzero(~either), columns)
                 own[cells] = donors[cells]
 
-    def parts(self, moments: int | None) -> Iterator[Part]:
+    def parts(self, moments: int | None) -> Iterator[InputPart]:
         blocks, inner = self.features.blocks, []
         channels: dict[str, list[np.ndarray]] = {}
         for block in blocks:
             columns = np.arange(block.columns.start, block.columns.stop)
             if len(blocks) > 1:
-                yield Part("block", block.name, (columns,), len(columns))
+                yield InputPart("block", block.name, (columns,), len(columns))
             for part in Inputs(block_of(self.features, block)).parts(moments):
                 own = columns[part.index[0]]
                 if part.level == "channel":  # one channel, however many sets describe it
@@ -93,17 +95,17 @@ class Joined(Inputs):
                 else:
                     inner.append(replace(part, name=f"{block.name}:{part.name}", index=(own,)))
         for name, each in channels.items():
-            inner.append(Part("channel", name, (np.hstack(each),), sum(map(np.size, each))))
+            inner.append(InputPart("channel", name, (np.hstack(each),), sum(map(np.size, each))))
         # Regions are drawn on one face, which two sets would share.
         faces = {part.name.partition(":")[0] for part in inner if part.level == "region"}
         kept = (part for part in inner if part.level != "region" or len(faces) == 1)
         yield from sorted(kept, key=lambda part: (part.level == "feature", part.level))
 
 
-class Windows(Inputs):
+class WindowInputs(Inputs):
     """(samples, channels, time)."""
 
-    def splice(self, own: np.ndarray, donors: np.ndarray, part: Part) -> None:
+    def splice(self, own: np.ndarray, donors: np.ndarray, part: InputPart) -> None:
         """The network never sees a window's level, so a splice must not show it as a step."""
         if part.start is None or self.features.window_scaling == "paper":
             return super().splice(own, donors, part)
@@ -112,21 +114,23 @@ class Windows(Inputs):
         shift = gaps.mean(axis=-1, keepdims=True) if gaps.size else 0
         own[:, channels, span] = donors[:, channels, span] + shift
 
-    def parts(self, moments: int | None) -> Iterator[Part]:
+    def parts(self, moments: int | None) -> Iterator[InputPart]:
         channels, length = self.features.names, self.features.values.shape[2]
         rate, unit = (self.features.rate, "s") if self.features.rate else (1, "points")
-        yield from (Part("channel", name, (i,), 1) for i, name in enumerate(channels))
+        yield from (InputPart("channel", name, (i,), 1) for i, name in enumerate(channels))
         for first, end in _spans(length, moments or _USUAL_MOMENTS):
             start, stop, span = first / rate, end / rate, slice(first, end)
             when = f"{round(start, 2):g} to {round(stop, 2):g} {unit}"
             if stop - start < 0.02:
                 when = f"{start:g} to {stop:g} {unit}"
-            yield Part("moment", when, (slice(None), span), len(channels), None, start, stop)
+            yield InputPart("moment", when, (slice(None), span), len(channels), None, start, stop)
             for i, name in enumerate(channels * (1 < len(channels) <= _MOST_CHANNELS_BY_MOMENT)):
-                yield Part("channel_moment", f"{name}, {when}", (i, span), 1, name, start, stop)
+                yield InputPart(
+                    "channel_moment", f"{name}, {when}", (i, span), 1, name, start, stop
+                )
 
 
-class Sequences(Inputs):
+class SequenceInputs(Inputs):
     """(samples, steps, width), or with augmented views, (samples, views, steps, width)."""
 
     def take(self, rows: np.ndarray) -> np.ndarray:
@@ -136,18 +140,18 @@ class Sequences(Inputs):
     def as_features(self, values: np.ndarray) -> Features:
         return super().as_features(values[:, None] if self.features.values.ndim == 4 else values)
 
-    def parts(self, moments: int | None) -> Iterator[Part]:
+    def parts(self, moments: int | None) -> Iterator[InputPart]:
         for first, end in _spans(self.take(np.arange(1)).shape[1], moments or _USUAL_STEPS):
             name = f"step {end}" if end == first + 1 else f"steps {first + 1} to {end}"
-            yield Part("step", name, (slice(first, end),), end - first, None, first, end)
+            yield InputPart("step", name, (slice(first, end),), end - first, None, first, end)
 
-    def matching(self, group: str, patterns: Sequence[str]) -> Part:
+    def matching(self, group: str, patterns: Sequence[str]) -> InputPart:
         raise PainnetError(
             "groups apply to a table's columns or a window's channels. Leave it out."
         )
 
 
-class Clips(Sequences):
+class ClipInputs(SequenceInputs):
     """(samples, steps, colours, height, width): the pictures that a fine-tuned backbone reads."""
 
     features: Any  # `Pictures`, whose module imports torch
@@ -171,16 +175,11 @@ class _Held:
 
 
 def inputs_of(features: Features) -> Inputs:
-    module = features.datamodule or ""
-    if module.startswith("painnet.datamodules.pictures."):
-        return Clips(features)
-    if module.startswith("painnet.datamodules.sequences."):
-        return Sequences(features)
+    if features.datamodule:
+        return ClipInputs(features) if hasattr(features, "store") else SequenceInputs(features)
     if features.values.ndim == 2:
-        return Joined(features) if features.blocks else Inputs(features)
-    if features.values.ndim == 3 and not module:
-        return Windows(features)
-    raise PainnetError(f"explain knows tables, windows and sequences, but not {module}.")
+        return JoinedInputs(features) if features.blocks else Inputs(features)
+    return WindowInputs(features)
 
 
 def chosen_parts(
@@ -188,9 +187,9 @@ def chosen_parts(
     levels: Sequence[str] | None,
     moments: int | None,
     groups: Mapping[str, Sequence[str]],
-) -> tuple[list[Part], list[str]]:
+) -> tuple[list[InputPart], list[str]]:
     """The parts to shuffle, and notes on the levels that are too fine."""
-    by_level: dict[str, list[Part]] = {}
+    by_level: dict[str, list[InputPart]] = {}
     for part in [*(inputs.matching(*group) for group in groups.items()), *inputs.parts(moments)]:
         by_level.setdefault(part.level, []).append(part)
     if unknown := [level for level in levels or () if level not in by_level]:

@@ -5,7 +5,7 @@ from functools import reduce
 
 import pandas as pd
 
-from painnet.analysis.methods import Method
+from painnet.analysis.grouping import Method
 from painnet.errors import PainnetError, listed
 from painnet.runs.folder import Result
 from painnet.runs.identity import CONTENT

@@ -10,8 +10,8 @@ from scipy.special import gammaln
 from painnet.checks.findings import Finding
 from painnet.checks.giveaways import sides_of
 from painnet.corpora.corpus import Table
-from painnet.corpora.tables import ignore_setting
 from painnet.errors import listed
+from painnet.formats.tables.sheet import ignore_setting
 
 _FEWEST_ROWS = 6  # of a person, for their order to show
 _FEWEST_NUMBERED = 8

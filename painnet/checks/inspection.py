@@ -10,20 +10,20 @@ from painnet.checks.refusals import examine, examine_whole, refuse
 from painnet.checks.removals import remove_giveaways
 from painnet.checks.responses import mean_responses
 from painnet.checks.summary import describe_samples, describe_survey, describe_table
-from painnet.checks.survey import lend
-from painnet.composition import compose_settings
+from painnet.checks.survey import extraction_for_checks
+from painnet.config.composition import compose_settings
+from painnet.config.settings import Settings, check
+from painnet.core.progress import Reporter
+from painnet.core.storage import write_atomically
 from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
 from painnet.corpora.faults import SKIP_BAD
 from painnet.digests import digest
 from painnet.errors import BadSample, PainnetError, listed
 from painnet.features.joined import is_joined
-from painnet.preparation import read_corpus
-from painnet.preparation.notes import describe_removals
-from painnet.preparation.reading import is_regression
-from painnet.progress import Reporter
+from painnet.protocol.preparation import read_corpus
+from painnet.protocol.preparation.notes import describe_removals
+from painnet.protocol.preparation.reading import is_regression
 from painnet.report.terminal import describe_corpus
-from painnet.settings import Settings, check
-from painnet.storage import write_atomically
 
 
 def inspect_data(
@@ -75,7 +75,7 @@ def _inspect(
         reporter.say(describe_survey(corpus, survey, regression))
     elif isinstance(corpus.source, Table):
         reporter.say(describe_table(corpus.source))
-    responses = mean_responses(corpus, survey, regression, lend(study, reporter))
+    responses = mean_responses(corpus, survey, regression, extraction_for_checks(study, reporter))
     found = _said(found, reporter) + [
         Finding("remark" if study.data.get("skip_bad") else "fault", None, message)
         for message in responses.unreadable

@@ -6,18 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from painnet.checks.responses import Panel, Responses
+from painnet.checks.responses import MeanResponses, Panel
 from painnet.report.style import COLOURS, drawing, png, short
 
 _ACROSS = 3
 
 
-def draw_responses(responses: Responses) -> bytes:
+def draw_responses(responses: MeanResponses) -> bytes:
     with drawing():
         return png(figure_of(responses), dpi=130)
 
 
-def figure_of(responses: Responses) -> Figure:
+def figure_of(responses: MeanResponses) -> Figure:
     pictures = dict(responses.pictures)
     count = max(1, len(responses.panels) + len(pictures) + (len(pictures) > 1))
     across = 2 if count == 4 else min(count, _ACROSS)

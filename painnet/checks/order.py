@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from painnet.checks.giveaways import accuracy, beyond_chance, sides_of
-from painnet.checks.survey import lend, survey
+from painnet.checks.survey import extraction_for_checks, survey
+from painnet.config.settings import Settings
+from painnet.core.progress import Reporter
 from painnet.corpora.corpus import Clips, Corpus, Signals, shares_of
-from painnet.progress import Reporter
 from painnet.protocol.design import is_between_people, ranks_within
-from painnet.settings import Settings
 
 _CLOCKS = ("trial", "order", "time", "timestamp", "onset", "start")  # names of metadata
 _SEPARATES = 0.8  # a balanced accuracy
@@ -35,7 +35,7 @@ def file_order(
     if isinstance(own.source, Signals) and not corpus.simulated:
         for recording in own.source.recordings:
             files[rows[recording.rows]] = rows[recording.rows].min()
-        starts[rows] = survey(own, lend(settings, reporter)).start[:, 0]
+        starts[rows] = survey(own, extraction_for_checks(settings, reporter)).start[:, 0]
     elif isinstance(own.source, Clips):
         firsts: dict[object, int] = {}
         for row, clip in zip(rows, own.source.clips, strict=True):

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from painnet.checks.findings import Finding
+from painnet.config.settings import Settings
 from painnet.corpora.sample_rows import person_key
 from painnet.errors import listed
 from painnet.protocol.design import share_between_people
 from painnet.protocol.task import Task, task_kind
-from painnet.settings import Settings
 
 _OF_THE_PERSON = 0.9  # of the labels' variance
 

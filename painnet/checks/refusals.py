@@ -11,14 +11,14 @@ from painnet.checks.findings import Finding
 from painnet.checks.giveaways import Nuisance, find_giveaway, rounded
 from painnet.checks.people import find_misused_people, find_two_spellings
 from painnet.checks.removals import codes_in_signals, codes_in_table
-from painnet.checks.survey import Survey, lend, survey
+from painnet.checks.survey import Survey, extraction_for_checks, survey
+from painnet.config.settings import Settings, take
+from painnet.core.progress import Reporter
 from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
 from painnet.corpora.faults import SKIP_BAD, faults_at_once
 from painnet.corpora.selection import Selection, allowed_checks, only
 from painnet.errors import PainnetError
-from painnet.preparation.reading import in_study, is_regression
-from painnet.progress import Reporter
-from painnet.settings import Settings, take
+from painnet.protocol.preparation.reading import in_study, is_regression
 
 _ARTEFACT = 0.75  # the balanced accuracy from which a mere artefact makes a result false
 _CUE = 0.9  # and the same for what may be a true cue, like the length of an utterance
@@ -74,7 +74,9 @@ def examine(
         nuisances = [Nuisance("missing", "The share of empty cells", "%", missing, _CUE, fix)]
     else:
         surveyed = isinstance(corpus.source, Signals) and not settings.removed  # for the removals
-        found = survey(corpus, lend(settings, Reporter() if surveyed else reporter))
+        found = survey(
+            corpus, extraction_for_checks(settings, Reporter() if surveyed else reporter)
+        )
         findings += [
             Finding("remark" if selection.skip_bad else "fault", None, message)
             for message in found.unreadable

@@ -8,17 +8,17 @@ import pandas as pd
 from painnet.checks.codes import kind_of_code
 from painnet.checks.columns import find_counters
 from painnet.checks.giveaways import accuracy, all_but_separates, beyond_chance, rounded, sides_of
-from painnet.checks.survey import Survey, lend, survey
+from painnet.checks.survey import Survey, extraction_for_checks, survey
+from painnet.config.settings import Removals, Settings
+from painnet.core.progress import Reporter
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
 from painnet.corpora.removal import without
 from painnet.corpora.selection import allowed_checks
 from painnet.errors import BadSample
 from painnet.features.extraction import Extraction
-from painnet.preparation.reading import filters_windows_alone, in_study, is_regression
-from painnet.progress import Reporter
 from painnet.protocol.design import is_between_people
-from painnet.settings import Removals, Settings
-from painnet.storage import Arrays
+from painnet.protocol.preparation.reading import filters_windows_alone, in_study, is_regression
 
 _SHORT = "its window is far shorter than the others"
 _OTHER_DEVICE = "its rate goes with the class, and resampling does not hide which device it was"
@@ -39,7 +39,9 @@ def remove_giveaways(
             if len(codes) < len(own.source.names):
                 removals = removals.model_copy(update={"columns": codes})
         elif isinstance(own.source, Signals):
-            signals = _Signals(own, scored[rows], regression, lend(settings, reporter))
+            signals = _Signals(
+                own, scored[rows], regression, extraction_for_checks(settings, reporter)
+            )
             found = signals.removals(allowed)
             samples = {why: rows[places].tolist() for why, places in found.samples.items()}
             removals = found.model_copy(update={"samples": samples})

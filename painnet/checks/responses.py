@@ -9,10 +9,10 @@ import pandas as pd
 
 from painnet.checks.summary import label_groups
 from painnet.checks.survey import Survey
+from painnet.core.threads import map_in_threads
 from painnet.corpora.corpus import Clip, Clips, Corpus, Recording, Signals, Table
 from painnet.errors import PainnetError
 from painnet.features.extraction import Extraction
-from painnet.parallel import map_in_threads
 
 Item = TypeVar("Item")
 
@@ -34,7 +34,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Responses:
+class MeanResponses:
     title: str
     panels: list[Panel]
     pictures: dict[str, np.ndarray] = field(default_factory=dict)  # by label: the mean frame
@@ -43,7 +43,7 @@ class Responses:
 
 def mean_responses(
     corpus: Corpus, survey: Survey | None, regression: bool, extraction: Extraction
-) -> Responses:
+) -> MeanResponses:
     samples, source = corpus.samples, corpus.source
     groups = label_groups(samples["label"], regression)
     subjects = samples["subject"].to_numpy()
@@ -61,7 +61,9 @@ def mean_responses(
         top = spread.nlargest(_MOST_COLUMNS).index.to_numpy()
         curves = {label: (mean[top], error[top]) for label, (mean, error) in curves.items()}
         names = [source.names[column] for column in top]
-        return Responses(title, [Panel("The columns that differ most", "z-score", names, curves)])
+        return MeanResponses(
+            title, [Panel("The columns that differ most", "z-score", names, curves)]
+        )
 
     assert survey is not None
     longest = pd.Series(np.fmax.reduce(survey.seconds, axis=1)).quantile(0.9)
@@ -77,7 +79,7 @@ def mean_responses(
             )
             for index, channel in enumerate(source.channels[:_MOST_CHANNELS])
         ]
-        return Responses(title, panels)
+        return MeanResponses(title, panels)
 
     assert isinstance(source, Clips)
     most = CLIPS_OF_EACH_CLASS[source.modality]
@@ -92,7 +94,9 @@ def mean_responses(
         courses[row] = np.interp(times, moments, values, right=np.nan)
     measure = "Level (dBFS)" if source.modality == "audio" else "Grey levels"
     name = "Loudness" if source.modality == "audio" else "Change from the first frame"
-    responses = Responses(title, [Panel(name, measure, times, by_label(courses))] * bool(longest))
+    responses = MeanResponses(
+        title, [Panel(name, measure, times, by_label(courses))] * bool(longest)
+    )
     frames = {
         label: [frame for row, (_, _, frame) in measured.items() if own[row] and frame is not None]
         for label, own in groups.items()

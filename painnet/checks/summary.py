@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from painnet.checks.survey import Survey
+from painnet.core.ordering import natural_order
 from painnet.corpora.corpus import Corpus, Signals, Table
 from painnet.errors import listed
-from painnet.ordering import natural_order
 from painnet.report.terminal import aligned
 
 CLIPPED_SHARE = 0.01

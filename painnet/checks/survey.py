@@ -8,18 +8,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from painnet.cache import Cache
 from painnet.checks import codes, sketches
-from painnet.cores import count_cores
+from painnet.config.parts import version_of
+from painnet.config.settings import Settings
+from painnet.core.cache import Cache
+from painnet.core.progress import Reporter
+from painnet.core.storage import Arrays
+from painnet.core.threads import count_cores, map_in_threads
+from painnet.corpora.clips import video_timing
 from painnet.corpora.corpus import Clip, Clips, Corpus, Recording, Signals
-from painnet.corpora.media import video_timing
-from painnet.errors import PainnetError
+from painnet.errors import PainnetError, WriteError
 from painnet.features.extraction import Extraction
-from painnet.parallel import map_in_threads
-from painnet.progress import Reporter
-from painnet.settings import Settings
-from painnet.sources import module_of, source_digest
-from painnet.storage import Arrays
 
 Item = TypeVar("Item", Recording, Clip)
 
@@ -51,9 +50,8 @@ class Survey:
         return np.asarray((np.isfinite(self.rate) & np.isnan(self.seconds)).any(axis=1))
 
 
-def lend(settings: Settings, reporter: Reporter) -> Extraction:
-    modules = ["painnet.checks", module_of(settings.data.get("_target_", __name__))]
-    cache = Cache(settings.cache_dir, ["checks", [source_digest(module) for module in modules]])
+def extraction_for_checks(settings: Settings, reporter: Reporter) -> Extraction:
+    cache = Cache(settings.cache_dir, ["checks", version_of(settings.data)])
     cache.remove_abandoned_writes()
     skip_bad = bool(settings.data.get("skip_bad"))
     return Extraction(cache, reporter, count_cores(settings.workers), "cpu", skip_bad)
@@ -91,6 +89,8 @@ def _gather(
         try:
             content = [channels, [items[index].digest for index in part]]
             return [(part, extraction.cache.fetch(content, compute))]
+        except WriteError:
+            raise
         except PainnetError as error:
             return [(part, str(error))] if len(part) == 1 else [fetch([i])[0] for i in part]
 

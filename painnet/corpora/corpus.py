@@ -45,7 +45,7 @@ class Recording:
 @dataclass(frozen=True)
 class Channel:
     name: str
-    kind: str  # a member of `painnet.corpora.channels.KINDS`
+    kind: str  # a member of `painnet.formats.channel_kinds.KINDS`
     rate: float  # Hz, in the first recording; others may differ
 
 

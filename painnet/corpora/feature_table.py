@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from painnet.core.file_digests import THREADS
+from painnet.core.threads import map_in_threads
 from painnet.corpora.corpus import Corpus, LeftOut, Table
-from painnet.corpora.digest_memo import THREADS
 from painnet.corpora.label_copies import restates_label
 from painnet.corpora.locations import existing_root
 from painnet.corpora.sample_rows import names_in, read_sample_rows
-from painnet.corpora.tables import ignore_setting
 from painnet.errors import PainnetError, listed
-from painnet.parallel import map_in_threads
+from painnet.formats.tables.sheet import ignore_setting
 
 _COLUMNS_AT_ONCE = 32  # one at a time would touch a new cache line for each number
 

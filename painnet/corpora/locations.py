@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from painnet.digests import file_digest
 from painnet.errors import PainnetError, listed
+from painnet.formats.litter import LITTER, is_litter
 
 MOST_FOLDERS = 50_000
 
 _MOST_DEPTH = 7
-_LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 _SYSTEM_FOLDERS = ("lost+found", "System Volume Information")
 _ARCHIVES = (".zip", ".tar", ".gz", ".xz", ".7z", ".rar")
 
@@ -48,11 +48,6 @@ def folder_holding(root: str, pattern: str, fix: str) -> Path:
     raise PainnetError(f"data.root={root} has no {pattern}; it holds {contents}. {fix}")
 
 
-def is_litter(path: Path, root: Path) -> bool:
-    """Whether an operating system or a tool left this behind, like `._*` and `__MACOSX`."""
-    return any(part.startswith(_LITTER) for part in path.relative_to(root).parts)
-
-
 def walk(top: Path) -> Iterator[tuple[str, list[str], list[str]]]:
     """`os.walk` in order, without litter, and through links but never twice through a folder."""
     seen = set()
@@ -71,9 +66,9 @@ def walk(top: Path) -> Iterator[tuple[str, list[str], list[str]]]:
         below[:] = sorted(
             name
             for name in below
-            if not (too_deep or name.startswith(_LITTER) or name in _SYSTEM_FOLDERS)
+            if not (too_deep or name.startswith(LITTER) or name in _SYSTEM_FOLDERS)
         )
-        yield folder, below, sorted(name for name in files if not name.startswith(_LITTER))
+        yield folder, below, sorted(name for name in files if not name.startswith(LITTER))
 
 
 def files_like(top: Path, pattern: str, key: Callable[[re.Match[str]], Key]) -> dict[Key, str]:

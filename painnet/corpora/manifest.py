@@ -10,18 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
-from painnet.corpora.channels import kind_of, named_channels
+from painnet.core.file_digests import digests_by_path
+from painnet.corpora.channels import named_channels
+from painnet.corpora.clips import read_clips
 from painnet.corpora.corpus import Corpus, LeftOut, Recording, Signals
-from painnet.corpora.devices import Cuts, Device, cut_traces
-from painnet.corpora.digest_memo import digests_by_path
 from painnet.corpora.faults import SKIP_BAD, faults_at_once
 from painnet.corpora.locations import existing_root, folder_holding
-from painnet.corpora.media import read_clips
-from painnet.corpora.sample_rows import names_in, optional_column, read_sample_rows
-from painnet.corpora.signal_files import SignalSettings
-from painnet.corpora.tables import Sheet, folded, read_records
+from painnet.corpora.manifest_signals import Cuts, Device, cut_traces
+from painnet.corpora.sample_rows import names_in, read_sample_rows
 from painnet.digests import digest
 from painnet.errors import BadSample, PainnetError, listed
+from painnet.formats.channel_kinds import kind_of
+from painnet.formats.signals import SignalSettings
+from painnet.formats.tables.sheet import Sheet, folded, optional_column, read_records
 
 VERSION = 2  # raise it whenever the same files would load as other signals
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from painnet.config.settings import Removals
 from painnet.corpora.corpus import (
     Corpus,
     LeftOut,
@@ -19,7 +20,6 @@ from painnet.corpora.corpus import (
 from painnet.corpora.rates import at_rate
 from painnet.corpora.selection import only
 from painnet.digests import digest
-from painnet.settings import Removals
 
 
 def without(corpus: Corpus, removals: Removals, windows_alone: bool) -> Corpus:

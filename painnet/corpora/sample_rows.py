@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from painnet.corpora.corpus import LeftOut
-from painnet.corpora.numerals import MISSING_WORDS, number_in
-from painnet.corpora.tables import Sheet, folded, read_records
 from painnet.errors import PainnetError
+from painnet.formats.tables.numerals import MISSING_WORDS, number_in
+from painnet.formats.tables.sheet import Sheet, folded, optional_column, read_records
 
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -80,15 +80,6 @@ def _unlabelled(
     samples = pd.DataFrame({"sample": _names(sheet, sample, subjects), "subject": subjects})
     others = [name for name in sheet.columns if name not in (subject, label, sample)]
     return SampleRows(sheet, samples.assign(label=""), others, [])
-
-
-def optional_column(sheet: Sheet, role: str, setting: str | None) -> str | None:
-    """A column may be absent under its usual name, but not under one that the user chose."""
-    if setting is None:
-        return None
-    if setting == role:
-        return sheet.find(role)
-    return sheet.require(str(setting), f"Correct data.{role}_column.")
 
 
 def names_in(setting: Iterable[str] | str | None) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, StrictBool
 
+from painnet.config.settings import Checked, Section, take
 from painnet.corpora.corpus import (
     Clips,
     Corpus,
@@ -21,10 +22,9 @@ from painnet.corpora.corpus import (
     Trace,
     shares_of,
 )
-from painnet.corpora.numerals import number_in
 from painnet.digests import digest
 from painnet.errors import PainnetError, listed
-from painnet.settings import Checked, Section, take
+from painnet.formats.tables.numerals import number_in
 
 OTHER_CLASS = "label not in data.classes"
 

@@ -7,11 +7,11 @@ import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 
+from painnet.config.settings import Checked, Section, Settings, Share, check_section
 from painnet.datamodules import changes
 from painnet.datamodules.base import FoldDataModule
 from painnet.errors import PainnetError, listed
 from painnet.features.column_groups import groups_of
-from painnet.settings import Checked, Section, Settings, Share, check_section
 
 
 class Augmentation(Checked):

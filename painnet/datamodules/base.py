@@ -9,13 +9,13 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch import Tensor, nn
 
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import LeftOut
 from painnet.datamodules.residence import on_device
 from painnet.datamodules.schedule import Epochs
 from painnet.protocol.balancing import class_weights
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
-from painnet.storage import Arrays
 
 
 class FoldDataModule(LightningDataModule, ABC):

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from painnet.core.storage import Arrays
 from painnet.datamodules.tables import TableDataModule
 from painnet.features.column_groups import groups_of
 from painnet.features.extraction import empty_rows
 from painnet.protocol.cleaning import fit_cleaning
-from painnet.storage import Arrays
 
 
 class BranchDataModule(TableDataModule):

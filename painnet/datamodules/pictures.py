@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from painnet.core.storage import Arrays
 from painnet.datamodules.base import FoldDataModule
-from painnet.features.deep.augmentation import augment
-from painnet.features.deep.forms import Pictures
-from painnet.storage import Arrays
+from painnet.features.backbones.augmentation import augment
+from painnet.features.backbones.forms import Pictures
 
 
 class PictureDataModule(FoldDataModule):

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from painnet.core.storage import Arrays
 from painnet.datamodules.base import FoldDataModule
-from painnet.storage import Arrays
 
 # Of the mean variance. A unit that training barely excites must not swamp a new person's input.
 _VARIANCE_FLOOR = 0.01

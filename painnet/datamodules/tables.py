@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import LeftOut
 from painnet.datamodules.base import FoldDataModule
 from painnet.protocol.cleaning import dropped_columns, fit_cleaning
-from painnet.storage import Arrays
 
 
 class TableDataModule(FoldDataModule):

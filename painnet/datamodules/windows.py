@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from painnet.core.storage import Arrays
 from painnet.datamodules.base import FoldDataModule
-from painnet.storage import Arrays
 
 
 class WindowDataModule(FoldDataModule):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from painnet.core.ordering import natural_order
 from painnet.evaluation.headline import Headline
-from painnet.ordering import natural_order
 from painnet.protocol.task import Task
 
 # By fold: its training mean, or its classes' shares. None where classes weighed the same.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from painnet.core.caveats import Caveat, CaveatKind
 from painnet.errors import listed
 
 _FEW_PEOPLE = 10
@@ -12,7 +13,9 @@ _FEWEST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 def with_verdict(metrics: dict[str, Any], **findings: Any) -> dict[str, Any]:
     """The metrics with further findings, and the verdict that follows from all of them."""
     metrics = metrics | findings
-    caveats = list(dict.fromkeys([*drift_caveats(metrics), *metrics["caveats"]]))
+    caveats = list(dict.fromkeys([*_of_drift(metrics), *metrics["caveats"]]))
+    kinds = {str(own): own.kind.value for own in caveats if isinstance(own, Caveat)}
+    metrics["caveat_kinds"] = metrics.get("caveat_kinds", {}) | kinds
     verdict = [_of_headline(metrics), *_of_permutations(metrics), *_of_classes(metrics)]
     if metrics["controls"] and not any(map(_drifts, metrics["controls"])):
         scores = "; ".join(f"{_percent(own)} in {own['within']}" for own in metrics["controls"])
@@ -20,7 +23,7 @@ def with_verdict(metrics: dict[str, Any], **findings: Any) -> dict[str, Any]:
             "The label goes with the order of recording, but the method tells early samples from "
             f"late ones no better than chance: {scores}."
         )
-    return metrics | {"caveats": caveats, "verdict": verdict}
+    return metrics | {"caveats": [*map(str, caveats)], "verdict": verdict}
 
 
 def is_beyond_chance(metrics: Mapping[str, Any]) -> bool | None:
@@ -95,7 +98,7 @@ def _drifts(control: Mapping[str, Any]) -> bool:
     return bool(control["interval"] and control["interval"][0] > control["chance"])
 
 
-def drift_caveats(metrics: Mapping[str, Any]) -> Iterator[str]:
+def _of_drift(metrics: Mapping[str, Any]) -> Iterator[str]:
     if not (drifting := [*filter(_drifts, metrics["controls"])]):
         return
     control, headline = max(drifting, key=lambda own: own["value"]), metrics["headline"]
@@ -106,9 +109,12 @@ def drift_caveats(metrics: Mapping[str, Any]) -> Iterator[str]:
     )
     extent = "this result" if 2 * control["value"] - 1 >= lead / 2 else "part of this result"
     yield (
-        f"Drift can explain {extent}. The label goes with the order of recording, and within "
-        f"{control['within']} alone, the same method tells early samples from late ones with a "
-        f"mean recall of {_percent(control)}."
+        Caveat.of(
+            CaveatKind.DRIFT,
+            f"Drift can explain {extent}. The label goes with the order of recording, and within "
+            f"{control['within']} alone, the same method tells early samples from late ones with a "
+            f"mean recall of {_percent(control)}.",
+        )
     )
 
 

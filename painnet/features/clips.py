@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from painnet.cache import Cache
+from painnet.core.cache import Cache
+from painnet.core.storage import Arrays, nest
+from painnet.core.threads import map_in_threads
 from painnet.corpora.corpus import Clip, Clips, Corpus
 from painnet.errors import BadSample, PainnetError
 from painnet.features.extraction import Extraction
-from painnet.parallel import map_in_threads
-from painnet.storage import Arrays, nest
 
 # A clip's arrays, or why it has none.
 Described = Arrays | str

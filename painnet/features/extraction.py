@@ -1,14 +1,17 @@
 """The contract of a feature set: `extract(corpus, extraction, **settings) -> Features`."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from painnet.cache import Cache
-from painnet.progress import Reporter
+from painnet.core.cache import Cache
+from painnet.core.progress import Reporter
 
 WindowScaling = Literal["amplitude", "window", "range", "paper"]
+Membership = tuple[str, str, int]  # a level such as `channel`, a group at that level, and a column
+Grouping = Callable[[Sequence[str]], Iterator[Membership]]  # of a table's names, or some of them
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Block:
     columns: slice
     standardise: bool
     seconds: float | None = None  # as its own `Features` gave it
+    grouping: Grouping | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Features:
     window_scaling: WindowScaling = "amplitude"
     rate: float | None = None  # of windows, in Hz
     standardise: bool = True  # false for histograms, whose columns are comparable as they are
+    grouping: Grouping | None = None  # which columns belong together
     blocks: list[Block] = field(default_factory=list)  # of a joined table, in column order
     datamodule: str | None = None  # a `FoldDataModule`, for what is neither a table nor windows
     seconds: float | None = None  # of each window, where all must be as long; new data is cut alike

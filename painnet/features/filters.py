@@ -5,10 +5,9 @@ from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
-from scipy.signal import butter, sosfilt
+from scipy.signal import butter, sosfilt, sosfiltfilt
 
-from painnet.features.zero_phase import filter_both_ways
-from painnet.settings import Checked
+from painnet.config.settings import Checked
 
 # A rate this many times a band's upper edge carries the band, with room for the filter's skirt.
 RATE_PER_BAND = 2.5
@@ -42,6 +41,23 @@ class Filter(Checked):
             rectified = values if self.highpass and not highpass else np.abs(values)
             values = run(rectified, None, _carried(self.envelope, rate))
         return values
+
+
+def filter_both_ways(
+    values: np.ndarray,
+    rate: float,
+    highpass: float | None,
+    lowpass: float | None,
+    order: int,
+    padding: str = "even",
+) -> np.ndarray:
+    """Mirrored padding, long enough to settle. SciPy's default would pin each end to its noise."""
+    values = np.asarray(values, np.float64)
+    if not values.size:
+        return values
+    length = min(round(3 * rate / (highpass or lowpass or rate)), values.shape[-1] - 1)
+    sections = _sections(rate, highpass, lowpass, order)
+    return np.ascontiguousarray(sosfiltfilt(sections, values, padtype=padding, padlen=length))
 
 
 def bridge_gaps(values: np.ndarray) -> np.ndarray:
@@ -95,12 +111,10 @@ def _butterworth(
         return values
     # Filtering the change from the first value keeps a flat window exactly flat.
     level = values[..., :1]
-    sections = _sections(rate, highpass, lowpass, order)
     if causal:
-        filtered = sosfilt(sections, values - level)
+        filtered = sosfilt(_sections(rate, highpass, lowpass, order), values - level)
     else:
-        # Mirrored padding, long enough to settle. SciPy's default would pin each end to its noise.
-        filtered = filter_both_ways(sections, values - level, round(3 * rate / lowest))
+        filtered = filter_both_ways(values - level, rate, highpass, lowpass, order)
     if not highpass:
         filtered += level
     return np.ascontiguousarray(filtered)

@@ -19,7 +19,7 @@ class Piece(NamedTuple):
 
 
 def is_joined(section: Mapping[str, Any]) -> bool:
-    return section.get("_target_") == f"{__name__}.join"
+    return section.get("_target_") == "features/joined"
 
 
 def sets_of(section: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -44,7 +44,7 @@ def join(
         gaps[name] = _gaps(pieces[name], count, modality)
         own = pieces[name].features
         columns = slice(len(names), len(names) + len(own.names))
-        blocks.append(Block(name, columns, own.standardise, own.seconds))
+        blocks.append(Block(name, columns, own.standardise, own.seconds, own.grouping))
         names += [f"{name}:{column}" for column in own.names]
         notes += [f"{name}: {note}" for note in own.notes]
         caveats += own.caveats
@@ -89,6 +89,7 @@ def block_of(features: Features, block: Block) -> Features:
         names=[name.removeprefix(f"{block.name}:") for name in features.names[block.columns]],
         standardise=block.standardise,
         seconds=block.seconds,
+        grouping=block.grouping,
         blocks=[],
     )
 

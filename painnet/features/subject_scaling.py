@@ -8,17 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from painnet.core.caveats import Caveat, CaveatKind
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
 from painnet.features.joined import lacks
 
-_CAVEAT = (
+_CAVEAT = Caveat.of(
+    CaveatKind.SUBJECT_ZSCORE,
     "Features were z-scored within each person, the held-out one included. "
-    "A new person would need unlabelled recordings like these."
+    "A new person would need unlabelled recordings like these.",
 )
-_BASELINE_CAVEAT = (
+_BASELINE_CAVEAT = Caveat.of(
+    CaveatKind.BASELINE,
     "Features were scaled by each person's own baseline samples, the held-out one's included, "
-    "and those samples were not scored. A new person would need such baseline recordings."
+    "and those samples were not scored. A new person would need such baseline recordings.",
 )
 _LEAST_SPREAD = 0.01  # of a channel's level, so that a flat baseline does not blow it up
 NO_BASELINE = "its person has no usable baseline sample"

@@ -8,13 +8,14 @@ from typing import Literal
 
 import numpy as np
 
+from painnet.core.caveats import Caveat, CaveatKind
+from painnet.core.storage import Arrays
+from painnet.core.threads import map_in_threads
 from painnet.corpora.corpus import Channel, Corpus, Recording, Signals, Trace
 from painnet.corpora.faults import SKIP_BAD, faults_at_once
 from painnet.errors import BadSample, PainnetError
 from painnet.features.extraction import Extraction, Features
 from painnet.features.filters import Filter, bridge_gaps, hold_over_gaps
-from painnet.parallel import map_in_threads
-from painnet.storage import Arrays
 
 FilterOver = Literal["window", "past", "recording"]
 _Shape = tuple[tuple[float, int], ...]  # each channel's rate and length
@@ -170,10 +171,13 @@ class WindowReader:
                     f"{channel.name}: over half missing, so treated as absent, "
                     f"in {absent:,} windows."
                 )
-        caveats = []
+        caveats: list[str] = []
         if self.filter_over == "recording":
             caveats.append(
-                "Filters ran over whole recordings, so what followed a window can affect it."
+                Caveat.of(
+                    CaveatKind.FILTERS_SEE_AHEAD,
+                    "Filters ran over whole recordings, so what followed a window can affect it.",
+                )
             )
         return replace(features, unusable=unusable, notes=notes, caveats=caveats)
 

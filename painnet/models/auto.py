@@ -3,21 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from painnet.models.histogram_trees import BoostedTrees
-from painnet.models.ridge import Ridge
-
 # Wider sets have few samples for each column, and no room for a curve through each.
 _MOST_CURVED_COLUMNS = 4096
 _FEWEST_COLUMNS_IN_TREE = 12
 
 
-class Part(NamedTuple):
+class RecipeMember(NamedTuple):
     name: str
     sets: list[str]
     model: dict[str, Any]
 
 
-def recipe(offered: Mapping[str, tuple[str, int, bool]]) -> list[Part]:
+def recipe(offered: Mapping[str, tuple[str, int, bool]]) -> list[RecipeMember]:
     """`offered` gives each set's modality, its columns, and whether they need standardising."""
     groups: dict[str, list[str]] = {}
     for name, (modality, _, standardised) in offered.items():
@@ -29,16 +26,17 @@ def recipe(offered: Mapping[str, tuple[str, int, bool]]) -> list[Part]:
         modality, _, standardised = offered[sets[0]]
         columns = sum(offered[own][1] for own in sets)
         curved = standardised and columns <= _MOST_CURVED_COLUMNS
-        parts.append(Part(name, sets, _section(Ridge, degree=3 if curved else None)))
+        parts.append(
+            RecipeMember(name, sets, _section("model/ridge", degree=3 if curved else None))
+        )
         if curved and modality == "table":  # columns of any kind, which may well interact
             share = min(max(0.3, _FEWEST_COLUMNS_IN_TREE / columns), 1)
-            trees = _section(BoostedTrees, colsample_bytree=share)
-            parts.append(Part(f"{name} by trees", sets, trees))
+            trees = _section("model/boosted_trees", colsample_bytree=share)
+            parts.append(RecipeMember(f"{name} by trees", sets, trees))
     return parts
 
 
-def _section(model: type, **settings: Any) -> dict[str, Any]:
-    target = f"{model.__module__}.{model.__name__}"
+def _section(target: str, **settings: Any) -> dict[str, Any]:
     return {
         "_target_": target,
         "_name_": "auto",

@@ -7,19 +7,19 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
+from painnet.config.settings import Checked, Settings
+from painnet.core.storage import Arrays, nest
 from painnet.corpora.corpus import Channel, Clips, Corpus, Signals, shares_of
 from painnet.errors import BadSample
 from painnet.features.extraction import Features
 from painnet.features.joined import block_of, lacks, sets_of
 from painnet.prediction import people, ranges
-from painnet.preparation import Prepared
-from painnet.settings import Checked, Settings
-from painnet.storage import Arrays, nest
+from painnet.protocol.preparation import Prepared
 
 _MEASURED = 16  # samples whose length is looked at, since that means reading them again
 
 
-class Intake(Checked):
+class FeatureSetCard(Checked):
     """What a feature set took in, and what it gave."""
 
     modality: Literal["signals", "table", "audio", "video", "several"]
@@ -32,10 +32,10 @@ class Intake(Checked):
     anti_alias: bool = True  # how training brought its channels to one rate
 
 
-class Card(Intake):
+class Card(FeatureSetCard):
     """Plain data. It may come from a stranger, so nothing in it names code or a place to write."""
 
-    sets: dict[str, Intake] = {}  # of joined features
+    sets: dict[str, FeatureSetCard] = {}  # of joined features
     classes: list[str] | None
     trivial: float  # the commonest class's position, or the mean label
     caveats: list[str]
@@ -66,7 +66,7 @@ def make_card(
         modality = (sections[name] if name else settings.features)["modality"]
         source, (lengths, rate) = shares[modality].corpus.source, measured[modality]
         lengths = [own.seconds] if own.seconds else lengths
-        intakes[name] = intake = Intake(
+        intakes[name] = intake = FeatureSetCard(
             modality=modality,
             names=own.names,
             shape=list(own.values.shape[1:]),

@@ -19,9 +19,9 @@ from painnet.corpora.corpus import (
     modality_of,
 )
 from painnet.corpora.rates import SAME_RATE, at_rate
-from painnet.corpora.tables import folded
 from painnet.errors import PainnetError, listed
-from painnet.prediction.card import Intake
+from painnet.formats.tables.sheet import folded
+from painnet.prediction.card import FeatureSetCard
 
 _SAME_LENGTH = 0.02
 _USUAL_BAND = 16_000  # Hz; the feature sets hear no more of a sound unless told to
@@ -30,7 +30,7 @@ _USUAL_BAND = 16_000  # Hz; the feature sets hear no more of a sound unless told
 class Conformer:
     """Loading is lazy, so `flags` and `notes` are complete once the features are."""
 
-    def __init__(self, card: Intake, features: dict[str, Any]) -> None:
+    def __init__(self, card: FeatureSetCard, features: dict[str, Any]) -> None:
         self._card = card
         self._fixed_length = card.fixed_length or features.get("form") == "windows"
         self._windows_alone = features.get("filter_over") == "window"

@@ -7,20 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from painnet.cache import Cache
+from painnet.config.settings import Section, bind
+from painnet.core.cache import Cache
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import Corpus, modality_of, shares_of
-from painnet.errors import PainnetError, listed
+from painnet.errors import NothingUsable, PainnetError, listed
 from painnet.features.extraction import Extraction, Features
 from painnet.features.joined import Piece, join
-from painnet.prediction.card import Intake
+from painnet.prediction.card import FeatureSetCard
 from painnet.prediction.conforming import Conformer
 from painnet.prediction.ranges import far_outside
-from painnet.settings import Section, bind
-from painnet.storage import Arrays
 
 WITHOUT = "predicted without "
 _BAND = re.compile(r"@(\d+)Hz$")
-_NO_CLIP = re.compile(r"None of the clips can be used: (.*)\.")
 _SHORT = "shorter than the training windows"
 
 
@@ -34,18 +33,10 @@ class Described:
     notes: list[str]
 
 
-class _NoneUsable(PainnetError):
-    """The files are sound, but a feature set can describe none of them."""
-
-    def __init__(self, message: str, reason: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
 class Describer:
     """One feature set. `key` is where its section lies among the settings."""
 
-    def __init__(self, key: str, section: Section, intake: Intake, ranges: Arrays) -> None:
+    def __init__(self, key: str, section: Section, intake: FeatureSetCard, ranges: Arrays) -> None:
         self.key, self.intake, self._ranges = key, intake, ranges
         self.section = section | _band(section, intake)
         self._extract = bind(key, self.section)
@@ -55,14 +46,12 @@ class Describer:
         conformed = conform(corpus)
         try:
             features = self._as_trained(self._extract(conformed, extraction))
-        except PainnetError as error:
+        except PainnetError:
             if intake.seconds and len(conform.too_short) == len(corpus.samples):
-                raise _NoneUsable(
+                raise NothingUsable(
                     f"The model takes windows of {intake.seconds[1]:.4g} s, and these are shorter.",
                     _SHORT,
                 ) from None
-            if no_faces := _NO_CLIP.fullmatch(str(error)):
-                raise _NoneUsable(str(error), no_faces[1]) from None
             raise
         short = dict.fromkeys(conform.too_short, _SHORT)
         features = replace(features, unusable=features.unusable | short)
@@ -108,7 +97,7 @@ def describe_joined(
         own, rows = shares[modality]
         try:
             part = describe(own, extraction)
-        except _NoneUsable as error:
+        except NothingUsable as error:
             if len(sets) == 1:
                 raise
             part = Described(own.samples, describe.nothing(len(rows), error.reason), {}, [])
@@ -170,7 +159,7 @@ def _merged(flags: list[dict[int, str]]) -> dict[int, str]:
     return {r: "; ".join(dict.fromkeys(own[r] for own in flags if r in own)) for r in sorted(rows)}
 
 
-def _band(section: Section, intake: Intake) -> Section:
+def _band(section: Section, intake: FeatureSetCard) -> Section:
     """Left to itself, a sound's feature set would choose its band by the new clips."""
     if intake.modality != "audio" or section.get("rate", 0) is not None:
         return {}

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from painnet.corpora.clips import video_timing
 from painnet.corpora.corpus import Clip, Clips, Corpus, Excerpt, Recording, Signals, Trace
-from painnet.corpora.media import video_timing
-from painnet.corpora.signal_files import SignalFile, SignalSettings
 from painnet.errors import PainnetError
+from painnet.formats.signals import SignalFile, SignalSettings
 from painnet.prediction.card import Card
 from painnet.prediction.conforming import matched
 from painnet.prediction.signal_blocks import signal_blocks
@@ -125,9 +125,9 @@ def _of_signals(path: Path, card: Card, slide: Slide, settings: SignalSettings) 
 def _of_media(path: Path, card: Card, slide: Slide) -> Iterator[Corpus]:
     """Each window is decoded on its own, after a seek."""
     if card.modality == "audio":
-        from painnet.corpora.sound_files import read_sound as load
+        from painnet.formats.sound import read_sound as load
     else:
-        from painnet.corpora.video_files import open_video as load  # type: ignore[assignment]
+        from painnet.formats.video import open_video as load  # type: ignore[assignment]
 
     def clips(spans: list[tuple[float, float | None]]) -> Clips:
         own = [Clip("", partial(load, path, *span)) for span in spans]

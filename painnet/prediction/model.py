@@ -7,7 +7,10 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from painnet.cores import count_cores
+from painnet.config.parts import version_of
+from painnet.config.settings import Machine, Section, check
+from painnet.core.progress import Reporter
+from painnet.core.threads import count_cores
 from painnet.corpora.corpus import Corpus
 from painnet.corpora.selection import only, with_labels
 from painnet.digests import content_of
@@ -20,8 +23,7 @@ from painnet.features.subject_scaling import (
     scale_by_baselines,
     zscore_each_subject,
 )
-from painnet.given.registry import given
-from painnet.prediction.card import Card, Intake, part_name
+from painnet.prediction.card import Card, FeatureSetCard, part_name
 from painnet.prediction.describing import (
     Described,
     Describer,
@@ -30,15 +32,13 @@ from painnet.prediction.describing import (
     describe_joined,
     flags_with_gaps,
 )
-from painnet.preparation.baselines import baseline_labels
-from painnet.progress import Reporter
 from painnet.protocol.positive import positive_class
+from painnet.protocol.preparation.baselines import baseline_labels
 from painnet.protocol.problem import Problem
 from painnet.protocol.task import Task
 from painnet.runs.folder import FinalModel, RunFolder
+from painnet.runs.python_objects import holding
 from painnet.runs.trust import finished_run, trusted_settings
-from painnet.runs.versions import code_version
-from painnet.settings import Machine, Section, check
 from painnet.training.contract import Predicted, Predictor
 from painnet.training.learners import make_learner
 from painnet.training.search.space import as_chosen
@@ -69,7 +69,7 @@ class Model:
         self.task = Task(self.card.classes)
         self.settings = as_chosen(settings, self.final.model.chosen)
         self.positive = positive_class(self.card.classes, settings.positive)
-        intakes: Mapping[str, Intake] = self.card.sets or {"": self.card}
+        intakes: Mapping[str, FeatureSetCard] = self.card.sets or {"": self.card}
         self.sets = {name: self._describer(name, own, moved or {}) for name, own in intakes.items()}
         keys = [own.key for own in self.sets.values()]
         if stray := [key for key in moved or {} if key.rpartition(".")[0] not in keys]:
@@ -85,7 +85,7 @@ class Model:
         caveats = [f"On the training: {caveat}" for caveat in self.card.caveats]
         identity = self.run.record()["identity"]
         if any(
-            identity.get(f"the {own.key} code") != code_version(own.section["_target_"])
+            identity.get(f"the {own.key} code") != version_of(own.section)
             for own in self.sets.values()
         ):
             caveats.append("The features' code has changed since the model was trained.")
@@ -181,7 +181,7 @@ class Model:
     def _predict(self, features: Features, rows: np.ndarray) -> Predicted:
         if self._learner is None:
             problem = Problem(features, np.empty(0), np.empty(0), self.task)
-            with given(None, self._own):
+            with holding(None, self._own):
                 self._learner = cast(Predictor, make_learner(self.settings, problem))
         else:
             self._learner.switch_to(features)
@@ -193,7 +193,7 @@ class Model:
                 f"({str(error).partition(chr(10))[0]}). Train it again in a new run_dir."
             ) from error
 
-    def _describer(self, name: str, intake: Intake, moved: Section) -> Describer:
+    def _describer(self, name: str, intake: FeatureSetCard, moved: Section) -> Describer:
         place, features = f"features.sets.{name}" if name else "features", self.settings.features
         section = sets_of(features).get(name, {}) if name else dict(features)
         for key, value in moved.items():

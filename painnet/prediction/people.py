@@ -6,27 +6,34 @@ from pathlib import Path
 
 import numpy as np
 
+from painnet.config.parts import about
+from painnet.config.settings import Section
+from painnet.core.file_digests import UNREADABLE, digests_by_path
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import Clips, Corpus, Signals, shares_of
-from painnet.corpora.digest_memo import UNREADABLE, digests_by_path
 from painnet.corpora.sample_rows import person_key
 from painnet.digests import digest
-from painnet.settings import Section
-from painnet.storage import Arrays
+from painnet.runs.migration import format_1_target
 
-_ANYONES = ("painnet.corpora.manifest.read", "painnet.corpora.feature_table.read")
 _COLUMNS, _AXES = 256, 8
 _FEWEST_TELLING_COLUMNS = 16  # with fewer, strangers' samples lie close by chance
 
 
-def corpus_name(data: Section) -> str:
+def corpus_name(data: Section, reader: str | None = None) -> str:
     """A published corpus goes by its reader, whatever its part. Other data goes by its place."""
-    target = str(data.get("_target_"))
-    if target.startswith("painnet.corpora.") and target not in _ANYONES:
-        return digest(target, data.get("seed"))
+    reader = reader or str(data.get("_target_"))
+    if about(data).one_cohort:
+        return digest(reader, data.get("seed"))
     place = Path(str(data["root"])).expanduser().resolve() if data.get("root") else None
     if place and place.stem == "samples":
         place = place.parent
-    return digest(target, str(place), data.get("token"))
+    return digest(reader, str(place), data.get("token"))
+
+
+def is_named(name: str, data: Section) -> bool:
+    """Whether a model's `corpus_name` is this data's. Format 1 made it from an import path."""
+    reader = str(data.get("_target_"))
+    return name in (corpus_name(data), corpus_name(data, format_1_target(reader)))
 
 
 def contents_of(corpus: Corpus, cache_dir: str | None) -> dict[str, str]:

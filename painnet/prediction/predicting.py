@@ -8,23 +8,23 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
 
+from painnet.config.overrides import override_values
+from painnet.config.settings import Checked, Section, check
+from painnet.core.progress import Reporter
 from painnet.corpora import feature_table
 from painnet.corpora.corpus import Corpus
 from painnet.corpora.sample_rows import names_in
-from painnet.corpora.signal_files import SignalSettings
 from painnet.errors import PainnetError, listed
 from painnet.features.extraction import Features
-from painnet.overrides import override_values
+from painnet.formats.signals import SignalSettings
 from painnet.prediction.describing import Described
 from painnet.prediction.files import Slide, samples_of_file
 from painnet.prediction.model import NEEDS_SUBJECTS, UNUSABLE, Baselines, Model
 from painnet.prediction.output import check_output, describe_predictions, plot_path
 from painnet.prediction.request import Request, read_for
-from painnet.preparation.reading import filters_windows_alone
-from painnet.progress import Reporter
+from painnet.protocol.preparation.reading import filters_windows_alone
 from painnet.report.terminal import describe_left_out
 from painnet.runs.spreadsheets import write_csv
-from painnet.settings import Checked, Section, check
 
 _SECONDS_FOR_FILTERS_TO_SETTLE = 120
 

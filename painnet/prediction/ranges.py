@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import Channel
 from painnet.errors import listed
 from painnet.features.extraction import Features
-from painnet.storage import Arrays
 
 # People differ by a few times, and units by a hundred or a thousand.
 _MARGIN = 10

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from pydantic import PositiveFloat
 
-from painnet.composition import compose_settings, modalities_held
+from painnet.config.composition import compose_settings, modalities_held
+from painnet.config.overrides import override_values
+from painnet.config.settings import Checked, Machine, Section, check
 from painnet.corpora.corpus import Corpus
 from painnet.errors import PainnetError, listed
-from painnet.overrides import override_values
 from painnet.prediction.model import Model
-from painnet.preparation import read_data
+from painnet.protocol.preparation import read_data
 from painnet.runs.trust import finished_run, trusted_settings
-from painnet.settings import Checked, Machine, Section, check
 
 _MOVABLE = re.compile(r"features(\.sets\.[\w-]+)?\.(weights|encoder)")
 _PATHS = ("input", "output", "baseline")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from painnet.corpora.signal_files import SignalFile, SignalSettings, read_signal_file
 from painnet.errors import PainnetError
+from painnet.formats.signals import SignalFile, SignalSettings, read_signal_file
 
 BLOCK_BYTES = 2**22
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")

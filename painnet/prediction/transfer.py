@@ -6,26 +6,26 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from painnet.config.settings import Section, take
+from painnet.core.progress import Reporter
 from painnet.corpora.corpus import Corpus, LeftOut
-from painnet.corpora.numerals import number_in
 from painnet.corpora.sample_rows import person_key
 from painnet.corpora.selection import OTHER_CLASS, Selection, with_labels
-from painnet.corpora.tables import folded
 from painnet.errors import PainnetError, listed
 from painnet.evaluation.held_out import HeldOut
 from painnet.features.subject_scaling import fit_baselines
+from painnet.formats.tables.numerals import number_in
+from painnet.formats.tables.sheet import folded
 from painnet.prediction import people
 from painnet.prediction.card import each_set, part_name
 from painnet.prediction.describing import WITHOUT, Described
 from painnet.prediction.model import UNUSABLE, Model
 from painnet.prediction.output import describe_flags
 from painnet.prediction.request import Request, read_for
-from painnet.preparation.baselines import SERVES, baseline_labels, draw_baseline
-from painnet.progress import Reporter
+from painnet.protocol.preparation.baselines import SERVES, baseline_labels, draw_baseline
 from painnet.report.terminal import describe_corpus, describe_left_out
 from painnet.runs.folder import Result
 from painnet.runs.results import study_metrics
-from painnet.settings import Section, take
 
 
 def transfer(model: Model, request: Request, choices: Sequence[str], reporter: Reporter) -> Result:
@@ -154,5 +154,5 @@ def _seen(
                 # One sample alike may be two dead sensors.
                 if count > 1 or 2 * count > len(rows):
                     matches.setdefault(str(name), card.subjects[trained])
-    same_corpus = same_people or people.corpus_name(section) == card.corpus
+    same_corpus = same_people or people.is_named(card.corpus, section)
     return people.seen_subjects(subjects.unique(), card.subjects, matches, same_corpus)

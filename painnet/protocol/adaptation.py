@@ -7,11 +7,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from painnet.config.settings import Checked, Settings, check_section
+from painnet.core.caveats import Caveat, CaveatKind
 from painnet.digests import digest
 from painnet.errors import PainnetError
 from painnet.protocol.splits import Fold, mixes_subjects
 from painnet.protocol.task import Task
-from painnet.settings import Checked, Settings, check_section
 
 
 class Adaptation(Checked):
@@ -78,8 +79,11 @@ def _caveats(counts: np.ndarray, adaptation: Adaptation, task: Task) -> list[str
     each = f"{adaptation.samples} of each class" if task.classes else str(adaptation.samples)
     samples = f"{counts.sum():,} labelled samples of the held-out people ({each} for a person)"
     caveats = [
-        f"The folds' models were adapted on {samples}, which are not scored. "
-        "This is no score on unseen people."
+        Caveat.of(
+            CaveatKind.ADAPTED,
+            f"The folds' models were adapted on {samples}, which are not scored. "
+            "This is no score on unseen people.",
+        )
         if adaptation.use
         else f"{samples} were set aside, and are neither learnt from nor scored."
     ]

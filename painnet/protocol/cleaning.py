@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 import numba
 import numpy as np
 
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import LeftOut
-from painnet.storage import Arrays
 
 MOST_MISSING = 0.25
 _COLUMNS_AT_ONCE = 256

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from painnet.core.ordering import natural_order
 from painnet.errors import PainnetError, listed
-from painnet.ordering import natural_order
 from painnet.protocol.design import interleaved, ranks_within, strata_of
 
 FoldCount = Annotated[int, Field(ge=2)]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from painnet.config.settings import Settings
+from painnet.core.ordering import natural_order
 from painnet.errors import PainnetError, listed
-from painnet.ordering import natural_order
-from painnet.settings import Settings
 
 MOST_CLASSES = 1000
 FEWEST_LEVELS_OF_RATING = 7

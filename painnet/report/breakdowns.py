@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from painnet.core.ordering import natural_order
 from painnet.evaluation.held_out import HeldOut
-from painnet.ordering import natural_order
 from painnet.report.record import Record
 
 MOST_GROUPS = 12

@@ -8,10 +8,10 @@ from string import ascii_uppercase
 
 import pandas as pd
 
+from painnet.core.storage import write_atomically
 from painnet.errors import PainnetError
 from painnet.report.terminal import SCORE_TITLES, aligned, score_text
 from painnet.runs.spreadsheets import write_csv
-from painnet.storage import write_atomically
 
 Rows = list[list[str]]
 

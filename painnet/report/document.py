@@ -10,6 +10,8 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
+from painnet.config.parts import GROUPS_OF_PARTS
+from painnet.core.storage import write_atomically
 from painnet.errors import PainnetError, listed
 from painnet.report import figures, style, tables
 from painnet.report.breakdowns import break_down
@@ -19,8 +21,6 @@ from painnet.report.methods import methods_paragraph
 from painnet.report.record import Record
 from painnet.report.terminal import explain_scores, score_rows
 from painnet.runs.folder import RunFolder
-from painnet.runs.identity import SECTIONS
-from painnet.storage import write_atomically
 
 _PRINT_DPI, _SCREEN_DPI = 300, 150
 _PIXELS_AN_INCH = 115  # on the page
@@ -37,7 +37,8 @@ class Picture:
         return cls(f"data:image/png;base64,{base64.b64encode(png).decode()}", width)
 
 
-def write_document(run: RunFolder, files: bool) -> None:
+def write_document(run: RunFolder, files: bool) -> list[str]:
+    """Returns the files that it wrote."""
     record = Record.of(run)
     columns, skipped = break_down(record)
     drawings: dict[str, Callable[[], Figure]] = {"subjects": partial(figures.subjects, record)}
@@ -63,7 +64,7 @@ def write_document(run: RunFolder, files: bool) -> None:
     methods = methods_paragraph(record)
     page = _template().render(
         record=record,
-        names={part: record.settings[part].get("_name_", "own") for part in SECTIONS},
+        names={part: record.settings[part].get("_name_", "own") for part in GROUPS_OF_PARTS},
         tables=tables,
         scores=score_rows(record.metrics),
         about_scores=explain_scores(record.metrics),
@@ -82,6 +83,8 @@ def write_document(run: RunFolder, files: bool) -> None:
     if failures:
         first = next(iter(failures.values()))
         raise PainnetError(f"report.html lacks figures ({listed(failures)}): {first}") from first
+    saved = [f"figures/{name}.{kind}" for name in pictures for kind in ("png", "pdf") if files]
+    return ["report.html", *saved]
 
 
 def _render(draw: Callable[[], Figure], stem: Path | None) -> Picture:

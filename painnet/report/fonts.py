@@ -1,18 +1,12 @@
-"""Fonts: installed ones for scripts that matplotlib's own lacks, and a light one for PDFs."""
+"""Installed fonts, for scripts that matplotlib's own lacks."""
 
-import atexit
-import shutil
-import tempfile
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
-import matplotlib
 from matplotlib.font_manager import fontManager
 from matplotlib.ft2font import FT2Font
 
 USUAL_FONT = "DejaVu Sans"
-LATIN = frozenset(map(chr, [10, *range(0x20, 0x100), 0x2013, 0x2026, 0x2212]))
 
 
 def fonts_for(text: str) -> list[str]:
@@ -31,25 +25,6 @@ def legible(text: str) -> str:
         else letter.encode("unicode_escape").decode()
         for letter in text
     )
-
-
-@cache
-def latin_font() -> Path:
-    """The usual font cut down to `LATIN`, once. Each PDF would else spend most of its time
-    taking the whole font apart."""
-    from fontTools import subset
-
-    options = subset.Options(legacy_kern=True, glyph_names=True, notdef_outline=True)
-    options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
-    folder = Path(tempfile.mkdtemp(prefix="painnet-font-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    whole = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    with subset.load_font(whole, options) as font:
-        cutter = subset.Subsetter(options)
-        cutter.populate(text="".join(LATIN))
-        cutter.subset(font)
-        font.save(folder / whole.name)
-    return folder / whole.name
 
 
 @cache

@@ -1,34 +1,24 @@
 """A methods paragraph from a run's settings.
 
-Parts are known by their `_target_`, since a user's config may reuse a name. The prose says only
-what holds under all of a part's settings, whose values follow it in brackets.
+Each part gives its own words. They say only what holds under all of its settings, whose values
+follow in brackets.
 """
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from painnet.config.overrides import dotted
+from painnet.config.parts import about, is_shipped
+from painnet.config.settings import DESCRIPTIVE_KEYS, USUAL_VALIDATION, Removals, Section
 from painnet.errors import listed
 from painnet.features.joined import is_joined
-from painnet.overrides import dotted
-from painnet.preparation.notes import describe_removals
-from painnet.report.phrases import (
-    CHANGES,
-    CORPORA,
-    FEATURES,
-    FILTERING,
-    MODELS,
-    PROTOCOLS,
-    SCALING,
-    SEARCHES,
-)
+from painnet.protocol.preparation.notes import describe_removals
+from painnet.report.phrases import CHANGES, FILTERING, SCALING, SEARCHES
 from painnet.report.record import Record
-from painnet.settings import USUAL_VALIDATION, Removals, Section
-from painnet.training.search.defaults import SPACES
 
 _SEARCHED = "searched"
-_UNLISTED = {"_target_", "_name_", "modality", "modalities", "form", "family", "token", "root"}
+_UNLISTED = {*DESCRIPTIVE_KEYS, "token", "root"}
 _TRAINING = ("optimizer", "learning_rate", "weight_decay", "clip_norm", "momentum")
 
 
@@ -48,7 +38,7 @@ def searched_keys(record: Record) -> list[str]:
     search = record.settings.get("search")
     if not search:
         return []
-    usual = {"model": SPACES.get(record.settings["model"].get("_name_"), {})}
+    usual = {"model": about(record.settings["model"]).search}
     space = dotted(search.get("space") or usual)
     return [key for key, values in space.items() if values not in (None, {})]
 
@@ -79,15 +69,9 @@ def _marked(settings: Section, searched: list[str], prefix: str = "") -> Section
     }
 
 
-def _known(section: Section, package: str, table: Mapping[str, str]) -> str | None:
-    return {f"painnet.{package}.{name}": text for name, text in table.items()}.get(
-        section.get("_target_", "")
-    )
-
-
 def _own(section: Section, thing: str) -> str:
-    target = str(section.get("_target_"))
-    return f"a user-supplied {thing}" + ("" if target.startswith("painnet.") else f", {target}")
+    code = "" if is_shipped(section) else f", {section.get('_target_')}"
+    return f"a user-supplied {thing}{code}"
 
 
 def _values(section: Section, *omitted: str) -> str:
@@ -133,7 +117,7 @@ def _fusion(record: Record) -> list[str]:
 
 
 def _corpus(data: Section) -> str:
-    corpus = _known(data, "corpora", {f"{name}.read": text for name, text in CORPORA.items()})
+    corpus = about(data).methods
     choices = ("part", "signals", "source", "target", "label", "trial_seconds", "where")
     used = {k: data[k] for k in (*choices, "channels", "shift", "seconds") if data.get(k)}
     return f"The data came from {corpus or _own(data, 'corpus')}{_values(used)}."
@@ -156,7 +140,7 @@ def _features(features: Section) -> list[str]:
         each = [sentence for own in sets.values() for sentence in _features(own)]
         joined = f"These {len(sets)} feature sets ({listed(sets, 20)}) were joined in one table."
         return [*dict.fromkeys(each), *[joined] * (len(sets) > 1)]
-    text = _known(features, "features", FEATURES)
+    text = about(features).methods
     if text is None:
         return [f"The inputs came from {_own(features, 'feature set')}{_values(features)}."]
     before, after = [], []
@@ -167,8 +151,8 @@ def _features(features: Section) -> list[str]:
         )
     if features.get("three_planes") is True:
         text += " on three orthogonal planes (LBP-TOP; Zhao and Pietikäinen, 2007)"
-    if ".face." in features["_target_"]:
-        text += ", as in Zebarjadi and Alikhani, 2017"
+    if study := about(features).as_in:
+        text += f", as in {study}"
     if features.get("cropped") is False:
         before.append("The face in each clip was located, aligned and cropped.")
     if str(features.get("backbone")).startswith("vgg"):
@@ -182,12 +166,13 @@ def _features(features: Section) -> list[str]:
 def _model(record: Record, settings: Section) -> list[str]:
     model = settings["model"]
     is_network = model.get("family", "network") == "network"
-    known = _known(model, "models", MODELS)
+    words = about(model).methods
+    known = words and is_shipped(model)
     own = _own(model, "network" if is_network else "estimator")
     unused = _unused_by_svm(record, model) if known and "kernel" in model else []
     values = _values(model, "features", *unused, *(_TRAINING if is_network else ()))
-    sentences = [f"The model was {known or own}{values}."]
-    if is_ridge := model.get("_target_") == "painnet.models.ridge.Ridge":
+    sentences = [f"The model was {words or own}{values}."]
+    if is_ridge := model.get("_target_") == "model/ridge":
         sentences += _ridge(model, bool(record.classes))
     if model.get("family") == "recipe" and known:
         sentences += _auto(record)
@@ -312,8 +297,8 @@ def _adaptation(adapt: Section, model: Section, classifies: bool) -> str:
 def _evaluation(record: Record, searched: list[str]) -> list[str]:
     protocol, search = record.settings["protocol"], record.settings.get("search")
     folds = record.metrics["folds"]
-    if known := _known(protocol, "protocol", PROTOCOLS):
-        sentences = [f"{known.format(folds=folds)}."]
+    if known := about(protocol).methods:
+        sentences = [known.replace("{folds}", str(folds)) + "."]
     else:
         sentences = [f"The {folds} folds came from {_own(protocol, 'split')}{_values(protocol)}."]
     if search:

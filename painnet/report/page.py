@@ -2,11 +2,21 @@
 
 import logging
 import os
+from contextlib import suppress
 
+from painnet.core.storage import DamagedFile, broken_seals, seal
 from painnet.runs.folder import RunFolder
 
 SWITCH = "PAINNET_REPORT"
+_SEAL = ".report.json"
 _log = logging.getLogger(__name__)
+
+
+def has_whole_report(run: RunFolder) -> bool:
+    """Whether the page and its figures are intact, and show the run's present results."""
+    with suppress(DamagedFile):
+        return not broken_seals(run.path / _SEAL)
+    return False
 
 
 def write_report(run: RunFolder) -> None:
@@ -29,4 +39,4 @@ def redraw_report(run: RunFolder, files: bool = True) -> None:
     """Write the page and, with `files`, each figure as PNG and PDF. A failure raises."""
     from painnet.report.document import write_document  # matplotlib is slow to import
 
-    write_document(run, files)
+    seal(run.path / _SEAL, [*write_document(run, files), "metrics.json", "samples.csv"])

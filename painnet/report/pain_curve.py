@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from painnet.core.storage import write_atomically
 from painnet.report.style import COLOURS, GREY, drawing, note_caveats, png, short
-from painnet.storage import write_atomically
 
 _MOST_LINES = 8
 _MOST_POINTS = 600

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from painnet.config.settings import Checked
 from painnet.report.terminal import aligned
 from painnet.runs.folder import Result
-from painnet.settings import Checked
 
 _TITLES = {"accuracy": "Accuracy (%)"}
 _IN_PERCENT = ("accuracy", "balanced_accuracy", "f1")

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 
-from painnet.report.fonts import LATIN, USUAL_FONT, fonts_for, latin_font, legible
-from painnet.storage import write_atomically
+from painnet.core.storage import write_atomically
+from painnet.report.fonts import USUAL_FONT, fonts_for, legible
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -71,10 +71,6 @@ def png(figure: Figure, dpi: int = 300) -> bytes:
 def pdf(figure: Figure) -> bytes:
     # Many journals refuse Type 3, but only it embeds every kind of font that other scripts need.
     font_type = 3 if _add_fonts(figure) else 42
-    texts = figure.findobj(Text)
-    if all(_is_plain(text) for text in texts):
-        for text in texts:
-            text.get_fontproperties().set_file(latin_font())
     file = io.BytesIO()
     with matplotlib.rc_context({"pdf.fonttype": font_type}):
         figure.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})
@@ -96,11 +92,6 @@ def _settle_layout(figure: Figure, dpi: int) -> None:
         FigureCanvasAgg(figure)
         engine.execute(figure)
         figure.set_layout_engine(None)
-
-
-def _is_plain(text: Text) -> bool:
-    font = text.get_fontfamily(), text.get_fontweight(), text.get_fontstyle()
-    return font == ([USUAL_FONT], "normal", "normal") and LATIN.issuperset(text.get_text())
 
 
 def _add_fonts(figure: Figure) -> bool:

@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 
+from painnet.config.overrides import dotted
+from painnet.config.settings import Machine
 from painnet.errors import listed
-from painnet.overrides import dotted
 from painnet.report.breakdowns import Group
 from painnet.report.diagnostics import Diagnostics
 from painnet.report.methods import searched_keys, shown
 from painnet.report.record import Record
 from painnet.report.terminal import SCORE_TITLES, interval_text, score_text
-from painnet.settings import Machine
 
 Rows = list[list[str]]
 _MOST_NAMES = 12

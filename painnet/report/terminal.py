@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from painnet.core.ordering import natural_order
 from painnet.corpora.corpus import Corpus, LeftOut, Signals, Table, modality_of, shares_of
 from painnet.errors import listed
-from painnet.ordering import natural_order
 
 SCORE_TITLES = {
     "mean_recall": "Mean recall (%)",

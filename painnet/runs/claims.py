@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from painnet.core.storage import make_folder, writing
 from painnet.errors import PainnetError
 
 
@@ -37,10 +38,16 @@ class Claims:
     def __init__(self, run_dir: Path) -> None:
         self._run_dir, self._folder = run_dir, run_dir / ".locks"
 
-    def turn(self) -> FileLock:
+    @contextmanager
+    def turn(self) -> Iterator[None]:
         """Held briefly, by whoever claims a shard or writes what all shards share."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self._folder / "run.lock")
+        lock = FileLock(make_folder(self._folder) / "run.lock")
+        with writing(self._folder):
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
 
     def running(self) -> list[Shard]:
         """Ask during a `turn`."""

@@ -1,9 +1,10 @@
 """The run folder: the record of a study, from which it resumes. Reading one runs no code."""
 
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,23 +13,25 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from painnet.errors import PainnetError, listed
-from painnet.runs.claims import Claims, Shard
-from painnet.runs.identity import Identity, differences
-from painnet.runs.spreadsheets import read_csv, write_csv
-from painnet.settings import Settings
-from painnet.storage import (
+from painnet.config.parts import GROUPS_OF_PARTS
+from painnet.config.settings import Machine, Scoring, Settings, check
+from painnet.core.storage import (
     PARTIAL_FILES,
     Arrays,
     DamagedFile,
+    broken_seals,
     group_of,
-    nest,
-    read_arrays,
     read_json,
-    write_arrays,
+    seal,
     write_atomically,
     write_json,
 )
+from painnet.digests import digest
+from painnet.errors import PainnetError, listed
+from painnet.runs import migration
+from painnet.runs.claims import Claims, Shard
+from painnet.runs.identity import Identity, differences
+from painnet.runs.spreadsheets import csv_text, has_rows, read_csv, write_csv
 from painnet.training.contract import FoldModel, Predicted
 
 FORMAT = 2
@@ -77,18 +80,20 @@ class RunFolder:
         return all((self.path / name).exists() for name in ("metrics.json", "predictions.csv"))
 
     def is_whole(self) -> bool:
-        """Whether a finished run still has its metrics and every fold's model."""
+        """Whether a run has all its results as they were written, and every fold's model."""
         with suppress(DamagedFile):
-            count = read_json(self.path / "metrics.json")["folds"]
+            self._check_results()
+            count = 0 if self.fused else self.result().metrics["folds"]
             return len(self.saved_folds(count)) == count
         return False
 
     def require_finished(self) -> None:
         command = "fuse" if self.fused else "training"
-        if not self.finished:
+        if not self.finished and not self._seal_path.exists():
             raise PainnetError(
                 f"The run in {self.path} is unfinished. Run its {command} command again."
             )
+        self._check_results()
 
     @property
     def fused(self) -> list[str]:
@@ -106,16 +111,47 @@ class RunFolder:
         if not (self.path / "run.json").exists():
             raise PainnetError(f"run_dir={self.path} holds no run: it has no run.json.")
         record: dict[str, Any] = read_json(self.path / "run.json")
+        if not {"format", "folds", "identity"} <= set(record):
+            raise DamagedFile(self.path / "run.json")
         if record["format"] > FORMAT:
             raise PainnetError(f"{self.path} was written by a later painnet. Upgrade to open it.")
-        return record
+        return record | {"identity": migration.identity_with_ids(record["identity"])}
 
     def settings(self) -> dict[str, Any]:
         """As plain data: no interpolation is resolved, and no `_target_` is imported."""
+        path = self.path / "config.yaml"
         try:
-            return dict(yaml.safe_load((self.path / "config.yaml").read_bytes()))
+            text = path.read_bytes()
+            settings = migration.settings_with_ids(dict(yaml.safe_load(text)))
         except (FileNotFoundError, yaml.YAMLError, TypeError, ValueError) as error:
-            raise DamagedFile(self.path / "config.yaml") from error
+            raise DamagedFile(path) from error
+        # A file that was cut short may still be YAML.
+        if not text.endswith(b"\n") or not (self.fused or "seed" in settings):
+            raise DamagedFile(path)
+        return settings
+
+    def keep_settings(self, settings: Settings) -> None:
+        """Those of a finished run are written again only if they were damaged or changed."""
+        elsewhere = {*Machine.model_fields, *Scoring.model_fields}
+        with suppress(PainnetError):
+            saved = check(Settings, self.settings())
+            saved = saved.model_copy(update={"data": saved.data | _root_of(settings)})
+            if saved.model_dump(exclude=elsewhere) == settings.model_dump(exclude=elsewhere):
+                return
+        self._write_settings(settings.model_dump())
+
+    def keep_metadata(self, samples: pd.DataFrame) -> bool:
+        """Bring `samples.csv` up to date from the corpus's samples. Returns whether it changed."""
+        path = self.path / "samples.csv"
+        own = read_csv(path, ["sample", "label"])["sample"]
+        rows = pd.Index(samples["sample"]).get_indexer(own)
+        if (text := csv_text(samples.iloc[rows])).encode() == path.read_bytes():
+            return False
+        with self.claims.turn():
+            write_atomically(path, text)
+            if self._seal_path.exists():
+                seal(self._seal_path, read_json(self._seal_path))
+        return True
 
     def check_free_for(self, identity: Identity) -> None:
         """Refuse a folder that holds another run, or anything that is not a run."""
@@ -144,8 +180,9 @@ class RunFolder:
                 claim.enter_context(self.claims.held(shard))
                 for abandoned in self.path.rglob(PARTIAL_FILES) if alone else ():
                     abandoned.unlink()
-                if not (self.path / "run.json").exists():
-                    self._write_record(folds, identity=identity)
+                earlier = self.record() if (self.path / "run.json").exists() else {}
+                kept = {key: earlier[key] for key in earlier.keys() & {"libraries"}}
+                self._write_record(folds, identity=identity, **kept)
                 self._write_settings(settings.model_dump())
             yield
 
@@ -161,23 +198,22 @@ class RunFolder:
         self._check_free_to_fuse(sources)  # before the lock, which would leave a file behind
         with self.claims.turn():
             self._check_free_to_fuse(sources)
-            if not self.finished:
+            if not self.is_whole():
                 self._write_record(metrics["folds"], identity=identity, fused=sources)
-                self._write_settings(settings)
                 self.finish(metrics, tables)
+            with suppress(DamagedFile):
+                self.settings()
+                return
+            self._write_settings(settings)
 
     def save_fold(self, fold: TestedFold) -> None:
-        model = fold.model
         tested = {"rows": fold.rows, **vars(fold.predicted)}
-        arrays = nest(model=model.arrays, test=tested)
-        write_arrays(self._fold_path(model.number), arrays, model.facts())
+        fold.model.save(self._fold_path(fold.model.number), test=tested)
 
     def load_fold(self, number: int) -> TestedFold:
-        arrays, facts = read_arrays(self._fold_path(number))
+        model, arrays, _ = FoldModel.load(self._fold_path(number))
         tested = group_of(arrays, "test")
-        rows = tested.pop("rows")
-        model = FoldModel.restored(facts, number=number, arrays=group_of(arrays, "model"))
-        return TestedFold(model, rows, Predicted(**tested))
+        return TestedFold(replace(model, number=number), tested.pop("rows"), Predicted(**tested))
 
     @property
     def permutations_path(self) -> Path:
@@ -188,18 +224,14 @@ class RunFolder:
         return self.path / "final_model.safetensors"
 
     def save_final(self, final: FinalModel) -> None:
-        model = final.model
-        facts = {"number": model.number, "failure": model.failure, "chosen": model.chosen}
-        arrays = nest(model=model.arrays, training=final.training)
-        write_arrays(self.final_path, arrays, {"model": facts, "card": final.card})
+        model = replace(final.model, left_out=[], curve=[])
+        model.save(self.final_path, {"card": final.card}, training=final.training)
 
     def load_final(self) -> FinalModel:
-        arrays, facts = read_arrays(self.final_path)
-        try:
-            model = FoldModel(arrays=group_of(arrays, "model"), **facts["model"])
-            return FinalModel(model, facts["card"], group_of(arrays, "training"))
-        except (KeyError, TypeError) as error:
-            raise DamagedFile(self.final_path) from error
+        model, arrays, about = FoldModel.load(self.final_path)
+        if "card" not in about:
+            raise DamagedFile(self.final_path)
+        return FinalModel(model, about["card"], group_of(arrays, "training"))
 
     def has_final(self) -> bool:
         with suppress(DamagedFile):
@@ -215,33 +247,45 @@ class RunFolder:
 
     def finish(self, metrics: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
         """Call during a turn."""
+        self._seal_path.unlink(missing_ok=True)
         write_json(self.path / "metrics.json", metrics)
         # The predictions go last, since they mark the run as finished.
         for name in sorted(tables, key=lambda name: name == "predictions"):
             write_csv(self.path / f"{name}.csv", tables[name])
+        seal(self._seal_path, ["metrics.json", *(f"{name}.csv" for name in tables)])
 
     def result(self) -> Result:
         metrics = read_json(self.path / "metrics.json")
         texts = ["sample", "subject", *(["label", "prediction"] if metrics["classes"] else [])]
         try:
             predictions = read_csv(self.path / "predictions.csv", texts)
-        except (KeyError, ValueError) as error:
-            raise PainnetError(
-                f"{self.path / 'predictions.csv'} was changed. Delete it, and run the training "
-                "command again to restore it."
-            ) from error
+        except (FileNotFoundError, KeyError, ValueError) as error:
+            raise DamagedFile(self.path / "predictions.csv") from error
         if "headline" not in metrics:
             metrics = self._migrated(metrics, predictions)
         return Result(self.path, metrics, predictions)
 
     def _migrated(self, metrics: dict[str, Any], predictions: pd.DataFrame) -> dict[str, Any]:
-        from painnet.runs.migration import scored_again
-
         samples = predictions
         with suppress(FileNotFoundError, KeyError, ValueError):
             samples = read_csv(self.path / "samples.csv", ["sample", "label"])
         balanced = self.settings().get("class_weight") == "balanced"
-        return scored_again(metrics, predictions, samples, balanced)
+        return migration.scored_again(metrics, predictions, samples, balanced)
+
+    @property
+    def _seal_path(self) -> Path:
+        return self.path / ".results.json"
+
+    def _check_results(self) -> None:
+        try:
+            broken = broken_seals(self._seal_path)
+        except DamagedFile:  # format 1 has no seal, so only what is missing or cut short shows
+            metrics = read_json(self.path / "metrics.json")
+            rows = {"predictions": metrics["samples"], "samples": metrics["samples"]}
+            rows |= {name: len(metrics[name]) for name in ("left_out", "chosen") if metrics[name]}
+            broken = [f"{n}.csv" for n in rows if not has_rows(self.path / f"{n}.csv", rows[n])]
+        if broken:
+            raise DamagedFile(self.path / broken[0])
 
     def _check_free_to_fuse(self, sources: dict[str, str]) -> None:
         if not (self.path / "run.json").exists():
@@ -259,6 +303,22 @@ class RunFolder:
 
     def _fold_path(self, number: int) -> Path:
         return self.path / "folds" / f"{number:03}.safetensors"
+
+
+def _root_of(settings: Settings) -> dict[str, Any]:
+    return {key: value for key, value in settings.data.items() if key == "root"}
+
+
+def default_run(settings: Settings, identity: Identity) -> RunFolder:
+    """Under `runs/`, by its identity. An earlier release may have named the same run otherwise."""
+    names = [getattr(settings, group).get("_name_", "own") for group in GROUPS_OF_PARTS]
+    stem = re.sub(r"[^\w-]", "_", "-".join(names))
+    own = RunFolder(Path("runs", f"{stem}-{digest(identity)[:8]}"))
+    for run in map(RunFolder, () if own.path.exists() else sorted(Path("runs").glob(f"{stem}-*"))):
+        with suppress(PainnetError):
+            if not differences(run.record()["identity"], identity):
+                return run
+    return own
 
 
 def _library_versions() -> dict[str, str]:

@@ -1,24 +1,27 @@
 """What makes two commands the same run: the settings that affect results, the data and the code."""
 
 import re
-from pathlib import Path
+from importlib import metadata
 from typing import Any
 
 import pandas as pd
 
+from painnet.config.overrides import dotted
+from painnet.config.parts import GROUPS_OF_PARTS, TARGET, import_path, version_of
+from painnet.config.settings import Machine, Scoring, Settings, Techniques
+from painnet.core.sources import painnet_digest
 from painnet.corpora.corpus import Corpus
-from painnet.digests import content_of, digest
+from painnet.digests import content_of
 from painnet.features.joined import is_joined, sets_of
-from painnet.overrides import dotted
-from painnet.preparation.reading import in_study, task_of
 from painnet.protocol.design import share_with_one_label
-from painnet.runs.versions import BALANCING_CODE, SEQUENCE_CODE, SHARED_CODE, code_version
-from painnet.settings import Machine, Scoring, Settings, Techniques
-from painnet.training.learners import learners_used
+from painnet.protocol.preparation.reading import in_study, task_of
 
 Identity = dict[str, Any]
-SECTIONS = ("data", "features", "model", "protocol")
-CONTENT = "the data's content"
+# Raise it when results change outside any one part. The recorded predictions tell when they do.
+SHARED_VERSION = 1
+CONTENT, SHARED_CODE, SOURCE = "the data's content", "the shared code", "painnet's source"
+# The data counts by its content, which also covers what was removed from it, so it may move.
+_NO_EFFECT = re.compile(r"data\.root|removed\..*|.*\._name_|.*\._about_\.(?!search\.).*")
 _MOST_LIKE_CLASSES = 10  # distinct numbers
 
 
@@ -27,26 +30,25 @@ def identity_of(settings: Settings, corpus: Corpus) -> Identity:
     values = dotted(
         settings.model_dump(exclude={*Machine.model_fields, *Scoring.model_fields, *unused})
     )
-    # The data counts by its content, so it may move.
-    identity = {k: v for k, v in values.items() if k != "data.root" and not k.endswith("._name_")}
-    # Its fingerprint covers what was removed from it.
-    identity = {k: v for k, v in identity.items() if not k.startswith("removed.")}
+    identity = {key: value for key, value in values.items() if not _NO_EFFECT.fullmatch(key)}
     identity[CONTENT] = corpus.fingerprint()
     for key, value in values.items():
         if key.startswith(("features.", "model.")) and (content := content_of(value)):
             identity[f"the content of {key}"] = content
-    for section in SECTIONS:
-        if target := getattr(settings, section).get("_target_"):
-            identity[f"the {section} code"] = code_version(target)
+    return identity | code_versions(settings) | _design_of(corpus, settings) | {SOURCE: _source()}
+
+
+def code_versions(settings: Settings) -> dict[str, str]:
+    sections = {group: getattr(settings, group) for group in GROUPS_OF_PARTS}
     if is_joined(settings.features):
-        for name, own in sets_of(settings.features).items():
-            identity[f"the features.sets.{name} code"] = code_version(own["_target_"])
-    identity["the training code"] = ", ".join(map(code_version, learners_used(settings)))
-    for role, module in SHARED_CODE.items():
-        identity[f"the {role} code"] = code_version(module)
-    if settings.features.get("form") == "sequence":
-        identity["the sequence code"] = ", ".join(map(code_version, SEQUENCE_CODE))
-    return identity | _design_of(corpus, settings)
+        sections |= {f"features.sets.{n}": own for n, own in sets_of(settings.features).items()}
+    versions = {f"the {key} code": version_of(own) for key, own in sections.items()}
+    return versions | {SHARED_CODE: f"version {SHARED_VERSION}"}
+
+
+def _source() -> str:
+    releases = [own.version for own in metadata.distributions(name="painnet")]
+    return f"{next(iter(releases), 'uninstalled')} {painnet_digest()[:12]}"
 
 
 def _design_of(corpus: Corpus, settings: Settings) -> Identity:
@@ -59,7 +61,7 @@ def _design_of(corpus: Corpus, settings: Settings) -> Identity:
     # With equally many samples of each class, the search's mean recall is its accuracy.
     uneven = settings.search and (pd.crosstab(subjects, labels).nunique(axis=1) > 1).any()
     if settings.class_weight or uneven or share_with_one_label(subjects, labels):
-        return {"the balancing code": code_version(BALANCING_CODE)}
+        return {"the balancing": "by weights and subsets"}
     return {}
 
 
@@ -67,13 +69,15 @@ def differences(saved: Identity, wanted: Identity) -> list[str]:
     return [
         f"{key} ({_shown(saved.get(key))} there, {_shown(wanted.get(key))} here)"
         for key in {**wanted, **saved}
-        if saved.get(key) != wanted.get(key)
+        if not _are_alike(key, saved.get(key), wanted.get(key))
     ]
 
 
-def default_run_dir(settings: Settings, identity: Identity) -> Path:
-    names = [getattr(settings, section).get("_name_", "own") for section in SECTIONS]
-    return Path("runs") / re.sub(r"[^\w-]", "_", "-".join([*names, digest(identity)[:8]]))
+def _are_alike(key: str, one: object, other: object) -> bool:
+    if key == SOURCE:
+        # Between releases, the versions vouch for the results. Within one, any change is an edit.
+        return one == other or str(one).split()[0] != str(other).split()[0]
+    return import_path(one) == import_path(other) if key.endswith(TARGET) else one == other
 
 
 def _shown(value: object) -> str:

@@ -1,23 +1,25 @@
 """From the tested folds to a study's tables and metrics."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from painnet.config.settings import Settings
+from painnet.core.caveats import Caveat, CaveatKind
 from painnet.corpora.corpus import LeftOut
 from painnet.errors import PainnetError, listed
 from painnet.evaluation.held_out import HeldOut, priors_of
 from painnet.evaluation.metrics import score
 from painnet.evaluation.verdict import with_verdict
-from painnet.preparation import Prepared
 from painnet.protocol.balancing import subsets_of_samples
 from painnet.protocol.positive import positive_class
+from painnet.protocol.preparation import Prepared
+from painnet.protocol.preparation.baselines import SERVES
 from painnet.protocol.problem import Problem
 from painnet.runs.folder import TestedFold
-from painnet.settings import Settings
 
 
 def collect(
@@ -65,8 +67,11 @@ def collect(
     caveats = list(prepared.caveats)
     if failed:
         caveats.append(
-            f"{len(failed)} of {len(prepared.folds)} folds failed ({listed(failed_numbers)}), "
-            "and their samples are not scored."
+            Caveat.of(
+                CaveatKind.FAILED_FOLDS,
+                f"{len(failed)} of {len(prepared.folds)} folds failed ({listed(failed_numbers)}), "
+                "and their samples are not scored.",
+            )
         )
     weighed = problem.weighs_classes(settings.class_weight)
     priors = None if weighed else priors_of(predictions, prepared.samples, task)
@@ -103,7 +108,7 @@ def study_metrics(
     folds: int,
     caveats: list[str],
     notes: list[str],
-    left_out: Iterable[LeftOut],
+    left_out: Collection[LeftOut],
     chosen: Sequence[dict[str, Any]] = (),
 ) -> dict[str, Any]:
     """What `metrics.json` holds, before any control or permutation test."""
@@ -117,6 +122,7 @@ def study_metrics(
         "notes": notes,
         **score(held),
         "left_out": [asdict(item) for item in left_out],
+        "baseline_samples": [item.name for item in left_out if item.reason == SERVES],
     }
     return with_verdict(metrics, balancing=None, controls=[], permutations=None)
 

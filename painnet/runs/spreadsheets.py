@@ -5,16 +5,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from painnet.storage import write_atomically
+from painnet.core.storage import write_atomically
 
 # Spreadsheets run a cell that starts like this. Plain numbers such as -1 are harmless.
 _FORMULA = r"^(?![-+]?[\d.]+(?:[eE][-+]?\d+)?$)('*[-+=@\t\r])"
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_atomically(path, csv_text(table))
+
+
+def csv_text(table: pd.DataFrame) -> str:
     """A cell that would run as a formula gets an apostrophe before it."""
     texts = {name: _replace(table[name], _FORMULA, r"'\1") for name in _text_columns(table)}
-    write_atomically(path, table.assign(**texts).to_csv(index=False, lineterminator="\n"))
+    return str(table.assign(**texts).to_csv(index=False, lineterminator="\n"))
 
 
 def read_csv(path: Path, text_columns: list[str]) -> pd.DataFrame:
@@ -25,6 +29,14 @@ def read_csv(path: Path, text_columns: list[str]) -> pd.DataFrame:
     )
     texts = {name: _replace(table[name], r"^'('*[-+=@\t\r])", r"\1") for name in text_columns}
     return table.assign(**texts)
+
+
+def has_rows(path: Path, count: int) -> bool:
+    """At least so many, the last of them whole."""
+    try:
+        return len(pd.read_csv(path, dtype=str)) >= count and path.read_bytes().endswith(b"\n")
+    except (FileNotFoundError, ValueError):
+        return False
 
 
 def _text_columns(table: pd.DataFrame) -> list[str]:

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import groupby
 
+from painnet.core.storage import DamagedFile, read_facts
+from painnet.errors import WriteError
 from painnet.runs.folder import RunFolder
-from painnet.storage import DamagedFile, read_facts
 
 
 def describe_status(run: RunFolder) -> str:
     count = run.record()["folds"]
     running = []
-    with suppress(PermissionError), run.claims.turn():  # a colleague's run may be read-only
+    with suppress(WriteError), run.claims.turn():  # a colleague's run may be read-only
         running = run.claims.running()
     states: dict[str, list[int]] = {state: [] for state in ("Done", "Failed", "Running", "Left")}
     for number in range(count):

@@ -3,14 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import yaml
-
-from painnet.composition import CONFIGS
+from painnet.config.parts import GROUPS_OF_PARTS, shipped
+from painnet.config.settings import Machine, Settings, check
+from painnet.core.storage import read_json
 from painnet.errors import PainnetError, listed
 from painnet.runs.folder import RunFolder
-from painnet.runs.identity import SECTIONS
-from painnet.settings import Machine, Settings, check
-from painnet.storage import read_json
 
 
 def finished_run(machine: Machine) -> RunFolder:
@@ -36,7 +33,7 @@ def trusted_settings(
         saved["task"] = "classification"
     settings = check(Settings, saved | machine.model_dump())
     foreign = []
-    for group in (*SECTIONS, "search"):
+    for group in (*GROUPS_OF_PARTS, "search"):
         if group not in unused:
             # By group: a reader in a model's place would write a cache wherever the run says.
             allowed = {*_shipped(group), *trusted}
@@ -50,8 +47,9 @@ def trusted_settings(
 
 
 def _shipped(group: str) -> Iterator[str]:
-    for path in CONFIGS.rglob(f"{group}/*.yaml"):
-        yield from _code_in(yaml.safe_load(path.read_bytes()))
+    for name, config in shipped().items():
+        if name.partition("/")[0] == group:
+            yield from _code_in(config | {"_target_": name})
 
 
 def _code_in(section: dict[str, Any]) -> Iterator[str]:

@@ -7,35 +7,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from painnet.config.overrides import dotted
+from painnet.config.parts import GROUPS_OF_PARTS, is_shipped
 from painnet.evaluation.curves import Curves
 from painnet.evaluation.held_out import HeldOut
 from painnet.evaluation.metrics import scores_by_subject
-from painnet.overrides import dotted
 from painnet.runs.folder import RunFolder
-from painnet.runs.identity import SECTIONS
 
 _PRIVATE_KEYS = re.compile(
     r"(data\.(root|subjects|exclude_subjects|where|ignore)|protocol\.subjects"
-    r"|run_dir|cache_dir|logger|launcher|removed)(\..*)?"
+    r"|run_dir|cache_dir|logger|launcher|removed|.*\._about_)(\..*)?"
 )
 _PATH = re.compile(r"[\\/]|\.\w{2,11}$")
-# Other caveats come from the checks, or from a user's code, and may name people and files.
-_NAMELESS_CAVEATS = re.compile(
-    r"The data is simulated|The same people are in|Features were z-scored|Filters ran over"
-    r"|\d+ of \d+ folds failed|Features were scaled by each person"
-    r"|The folds' models were adapted on|Drift can explain|The classes were recorded at"
-)
 _MOST_POINTS = 5000
 _MOST_ROC_POINTS = 200
 
 
 def public_name(config: dict[str, Any]) -> str:
-    return "-".join(config[section].get("_name_", "own") for section in SECTIONS)
+    return "-".join(config[section].get("_name_", "own") for section in GROUPS_OF_PARTS)
 
 
 def public_config(config: dict[str, Any]) -> dict[str, Any]:
     """A user's own reader may take names under any key, so its text settings stay here."""
-    own_reader = not config["data"].get("_target_", "").startswith("painnet.")
+    own_reader = not is_shipped(config["data"])
 
     def is_private(key: str, value: object) -> bool:
         texts = [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]
@@ -59,7 +53,7 @@ def log_results(client: Any, run: RunFolder, models: bool, in_sweep: bool) -> No
     result = run.result()
     metrics, predictions = result.metrics, result.predictions
     client.summary.update({name: metrics[name] for name in ("samples", "subjects", "folds")})
-    client.summary["caveats"] = _public_caveats(metrics["caveats"])
+    client.summary["caveats"] = _public_caveats(metrics)
     if (run.path / "curves.csv").exists():
         curves = pd.read_csv(run.path / "curves.csv")
         kept = curves[curves["kept"] & (curves["stage"] == "prediction")]["validation_loss"]
@@ -84,8 +78,10 @@ def log_results(client: Any, run: RunFolder, models: bool, in_sweep: bool) -> No
     client.log({"held_out/by_fold": _by_fold(held), **plots})
 
 
-def _public_caveats(caveats: list[str]) -> str:
-    public = [caveat for caveat in caveats if _NAMELESS_CAVEATS.match(caveat)]
+def _public_caveats(metrics: dict[str, Any]) -> str:
+    """Those of no kind come from the checks or a user's code, and may name people and files."""
+    caveats = metrics["caveats"]
+    public = [caveat for caveat in caveats if caveat in metrics["caveat_kinds"]]
     if withheld := len(caveats) - len(public):
         public.append(f"The run folder has {withheld} more, which may make these scores false.")
     return " ".join(public)

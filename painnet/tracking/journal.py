@@ -12,10 +12,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from painnet.progress import CurvePoint
+from painnet.core.progress import CurvePoint
+from painnet.core.storage import DamagedFile
 from painnet.runs.claims import Shard
 from painnet.runs.folder import RunFolder
-from painnet.storage import DamagedFile
 
 Row = dict[str, Any]
 

@@ -11,11 +11,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 from pydantic import NonNegativeFloat
 
+from painnet.config.settings import Checked, Section, Settings, check_section
+from painnet.core.progress import Advance, CurvePoint, Reporter
 from painnet.errors import PainnetError
-from painnet.progress import Advance, CurvePoint, Reporter
 from painnet.runs.claims import Shard
 from painnet.runs.folder import RunFolder
-from painnet.settings import Checked, Section, Settings, check_section
 from painnet.tracking.journal import Journal, sent_marker
 
 _SECONDS_AFTER_INTERRUPTION = 5

@@ -14,9 +14,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from painnet.core.storage import write_atomically
 from painnet.runs.claims import Shard
 from painnet.runs.folder import RunFolder
-from painnet.storage import write_atomically
 from painnet.tracking.contents import log_results, public_config, public_name
 from painnet.tracking.journal import follow_rows, sent_marker, tracking_folder
 from painnet.tracking.loggers import WandbSettings

@@ -7,11 +7,11 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from painnet.core.progress import Reporter
+from painnet.core.storage import Arrays, DamagedFile, group_of, nest, read_arrays, write_arrays
 from painnet.corpora.corpus import LeftOut
 from painnet.features.extraction import Features
-from painnet.progress import Reporter
 from painnet.protocol.splits import Fold
-from painnet.storage import Arrays
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,27 @@ class FoldModel:
     # `rows` and `outputs` by inner fits that left their subjects out, if the fit made any.
     held_out: Arrays = field(default_factory=dict)
 
-    def facts(self) -> dict[str, Any]:
-        """What is saved beside its arrays, as JSON."""
-        return {
+    def save(self, path: Path, about: dict[str, Any] | None = None, **beside: Arrays) -> None:
+        """With further facts, and further groups of arrays, that `load` gives back."""
+        facts = {
+            "number": self.number,
             "failure": self.failure,
             "left_out": [asdict(item) for item in self.left_out],
             "curve": self.curve,
             "chosen": self.chosen,
         }
+        write_arrays(path, nest(model=self.arrays, **beside), {"model": facts, **(about or {})})
 
     @classmethod
-    def restored(cls, facts: dict[str, Any], **others: Any) -> "FoldModel":
-        others["left_out"] = [LeftOut(**item) for item in facts["left_out"]]
-        return cls(**facts | others)
+    def load(cls, path: Path) -> tuple["FoldModel", Arrays, dict[str, Any]]:
+        arrays, about = read_arrays(path)
+        try:
+            facts = {"number": 0} | about.get("model", about)  # format 1 nests only a final model's
+            facts["left_out"] = [LeftOut(**item) for item in facts.get("left_out", ())]
+            parts = {"arrays": group_of(arrays, "model"), "held_out": group_of(arrays, "held_out")}
+            return cls(**facts | parts), arrays, about
+        except (AttributeError, TypeError) as error:
+            raise DamagedFile(path) from error
 
 
 @dataclass(frozen=True)

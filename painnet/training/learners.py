@@ -2,14 +2,14 @@
 
 import pkgutil
 
+from painnet.config.settings import Settings
 from painnet.errors import PainnetError, listed
 from painnet.protocol.problem import Problem
-from painnet.settings import Settings
 from painnet.training.contract import Learner
 
 # By name, since torch takes seconds to import and a finished run needs none of it.
 LEARNERS = {
-    "network": "painnet.training.networks.NetworkLearner",
+    "network": "painnet.training.networks.learner.NetworkLearner",
     "estimator": "painnet.training.estimators.learner.EstimatorLearner",
     "search": "painnet.training.search.learner.SearchLearner",
     "fusion": "painnet.training.fusion.learner.FusionLearner",
@@ -26,15 +26,6 @@ def learner_name(settings: Settings) -> str:
     if family == "recipe" or settings.late_fusion or settings.calibrate:
         return LEARNERS["fusion"]
     return LEARNERS["search" if settings.search else family]
-
-
-def learners_used(settings: Settings) -> list[str]:
-    """The study's learner, then any that a fusion finds by name for its members."""
-    family = str(settings.model.get("family", "network")).replace("recipe", "estimator")
-    own = learner_name(settings)
-    if own != LEARNERS["fusion"]:
-        return [own]
-    return [own, LEARNERS["search" if settings.search else family]]
 
 
 def _refuse_misfits(settings: Settings, family: str) -> None:

@@ -6,3 +6,8 @@ subject_column: subject # who each row is from
 label_column: label # a class name or a number
 sample_column: sample # optional names; null numbers the samples
 ignore: [] # columns that are not features; they are kept as metadata
+
+_about_:
+  version: 1
+  methods: >-
+    a table of features

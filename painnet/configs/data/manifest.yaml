@@ -14,3 +14,8 @@ time_column: time # optional, in signal tables: seconds, which give the rate
 sampling_rate: null # Hz, for tables with no time column; or by column: {signals_wrist: 4}
 kinds: {} # for channels whose names do not say: +data.kinds.ch1=eda
 ignore: [] # columns of signal tables that are not channels
+
+_about_:
+  version: 1
+  methods: >-
+    a collection of recordings

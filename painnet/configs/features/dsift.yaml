@@ -8,3 +8,9 @@ bin_size: 8  # pixels between bins
 step: 2  # bins between descriptors
 size: 128  # pixels each way in a face crop
 cropped: false  # true: frames are faces already, and are only resized
+
+_about_:
+  version: 1
+  methods: >-
+    Each face clip was described by dense SIFT (Lowe, 2004), averaged within time segments
+  as_in: Zebarjadi and Alikhani, 2017

@@ -1,5 +1,5 @@
 # Hand-crafted features of each channel, and of each pair of channels.
-_target_: painnet.features.handcrafted.extract
+_target_: painnet.features.physio.handcrafted.extract
 modality: signals
 form: table
 filter_over: window  # past: forwards over the recording; recording: both ways, which sees ahead
@@ -11,3 +11,8 @@ filters:  # Butterworth corners in Hz, by kind of channel
   bvp: {highpass: 0.5, lowpass: 8, order: 4}
   pupil: {highpass: null, lowpass: 4, order: 4}
   other: {highpass: null, lowpass: null, order: 4}
+
+_about_:
+  version: 1
+  methods: >-
+    Hand-crafted features described each channel and any pair of channels

@@ -1,5 +1,5 @@
 # Filtered windows, all channels at one rate.
-_target_: painnet.features.raw.extract
+_target_: painnet.features.physio.raw.extract
 modality: signals
 form: windows
 rate: auto  # Hz; auto: 2.5 times the highest band edge; native: that of the fastest channel
@@ -13,3 +13,8 @@ filters:  # Butterworth corners in Hz, by kind of channel
   bvp: {highpass: 0.5, lowpass: 8, order: 4}
   pupil: {highpass: null, lowpass: 4, order: 4}
   other: {highpass: null, lowpass: null, order: 4}
+
+_about_:
+  version: 1
+  methods: >-
+    The inputs were raw windows, with all channels at one rate

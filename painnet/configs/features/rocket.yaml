@@ -1,5 +1,5 @@
 # Random convolutions of each channel, pooled in segments of the window. Meant for model=ridge.
-_target_: painnet.features.rocket.extract
+_target_: painnet.features.physio.rocket.extract
 modality: signals
 form: table
 kernels: 400  # shared among the channels
@@ -14,3 +14,9 @@ filters:  # Butterworth corners in Hz, by kind of channel
   bvp: {highpass: 0.5, lowpass: 8, order: 4}
   pupil: {highpass: null, lowpass: 4, order: 4}
   other: {highpass: null, lowpass: null, order: 4}
+
+_about_:
+  version: 1
+  methods: >-
+    Each channel was convolved with random kernels, and described by how often each output
+    exceeded a random bias in each segment, after ROCKET (Dempster et al., 2020)

@@ -6,3 +6,9 @@ encoder: openai/whisper-base  # a Hugging Face name or a folder: Whisper, wav2ve
 layer: null  # transformer layers to pass through; null: half of them
 each_layer: true  # false: the last layer alone, pauses included, which is features=speech
 rate: null  # Hz that sets the band heard; null: 16,000, or the lowest in a corpus that mixes in lower rates
+
+_about_:
+  version: 1
+  methods: >-
+    Each sound was described by the mean and SD over time of the states of a pretrained speech
+    encoder

@@ -7,3 +7,8 @@ features:
   audio: [audio, spectrum, speech_layers]
   video: [face_maps, lbp_top]
   table: [table]
+
+_about_:
+  version: 1  # also raise it with that of ridge or boosted_trees
+  methods: >-
+    painnet's automatic recipe, which rests on ridge regression

@@ -1,4 +1,4 @@
-_target_: painnet.models.autoencoder.Autoencoder
+_target_: painnet.models.networks.autoencoder.Autoencoder
 form: windows
 hidden: 128
 code: 64
@@ -9,3 +9,13 @@ learning_rate: 0.001
 momentum: 0.9  # of sgd
 weight_decay: 0.0
 clip_norm: null  # largest gradient norm of one fold
+
+_about_:
+  version: 1
+  methods: >-
+    an autoencoder, trained first to reconstruct its input, with a head on its code, after Shoukry
+    et al., 2020
+  search:
+    code: [32, 64]
+    fine_tune: [false, true]
+    learning_rate: [0.0003, 0.001]

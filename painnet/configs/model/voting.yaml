@@ -1,5 +1,5 @@
 # An RBF SVM, logistic regression, Gaussian naive Bayes and a random forest.
-_target_: painnet.models.voting.Voting
+_target_: painnet.models.classical.voting.Voting
 family: estimator
 form: table
 voting: soft  # the mean probability; hard: the commonest label
@@ -11,3 +11,12 @@ max_depth: null
 max_features: sqrt
 min_samples_split: 2
 min_samples_leaf: 1
+
+_about_:
+  version: 1
+  methods: >-
+    a vote of an RBF support vector machine, logistic regression, naive Bayes and a random forest,
+    after Shoukry et al., 2020
+  search:
+    C: [0.2, 2.0, 20.0]
+    logistic_C: [0.01, 0.1, 1.0]

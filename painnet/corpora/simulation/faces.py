@@ -8,8 +8,8 @@ import numpy as np
 
 from painnet.corpora.corpus import Clip
 from painnet.corpora.simulation.events import Visit
-from painnet.corpora.video_files import Frame, Video
 from painnet.digests import digest
+from painnet.formats.video import Frame, Video
 
 VERSION = 1  # raise it whenever the output changes, or caches will serve the old faces
 SIDE = 64

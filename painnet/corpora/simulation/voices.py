@@ -7,8 +7,8 @@ import numpy as np
 
 from painnet.corpora.corpus import Clip
 from painnet.corpora.simulation.events import Visit
-from painnet.corpora.sound_files import Sound
 from painnet.digests import digest
+from painnet.formats.sound import Sound
 
 RATE = 16_000
 SECONDS = 4

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from painnet.corpora.corpus import Clip, Clips, Corpus
-from painnet.corpora.sound_files import Sound
 from painnet.digests import digest
 from painnet.errors import PainnetError
 from painnet.features.audio.voice import LOWEST_RATE, USUAL_RATE
 from painnet.features.clips import Described, describe_clips
 from painnet.features.extraction import Extraction, Features
+from painnet.formats.sound import Sound
 
 if TYPE_CHECKING:
     import torch
@@ -34,7 +34,7 @@ def sound_table(
     recipe: str = "",
 ) -> Features:
     """`recipe` covers whatever decides the rows besides the settings and the code."""
-    from painnet.devices import borrowed
+    from painnet.core.devices import borrowed
 
     if not isinstance(corpus.source, Clips) or corpus.source.modality != "audio":
         raise PainnetError("These features describe sound, and this data has none.")

@@ -12,12 +12,12 @@ from scipy.fft import rfft
 from torchaudio.functional import melscale_fbanks
 
 from painnet.corpora.corpus import Corpus
-from painnet.corpora.sound_files import Sound
 from painnet.features.audio.bands import FLOOR, layout_at
 from painnet.features.audio.sound_table import sound_table
 from painnet.features.audio.voice import HIGHEST_RATE, LOWEST_RATE
 from painnet.features.extraction import Extraction, Features
 from painnet.features.quantiles import quantiles
+from painnet.formats.sound import Sound
 
 BANDS = 64
 PERCENTILES = (10, 30, 50, 70, 90, 100)

@@ -1,16 +1,18 @@
 """`features=speech`: the mean and SD over time of a pretrained speech encoder's states."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from painnet.corpora.corpus import Corpus
-from painnet.corpora.sound_files import Sound
 from painnet.features.audio.sound_table import sound_table
 from painnet.features.audio.voice import LOWEST_RATE, USUAL_RATE
+from painnet.features.column_groups import by_summary
 from painnet.features.extraction import Extraction, Features
+from painnet.formats.sound import Sound
 
 
 def extract(
@@ -21,7 +23,7 @@ def extract(
     rate: Annotated[int, Field(ge=LOWEST_RATE, le=USUAL_RATE)] | None,
     each_layer: bool = False,
 ) -> Features:
-    from painnet.devices import choose_device
+    from painnet.core.devices import choose_device
     from painnet.features.audio.speech_encoder import SpeechEncoder
 
     device = choose_device(extraction.device)
@@ -32,4 +34,5 @@ def extract(
 
     units = range(network.width * (network.layers if each_layer else 1))
     names = [f"speech{unit}.{name}" for name in ("mean", "sd") for unit in units]
-    return sound_table(corpus, extraction, describe, names, rate, device, network.fingerprint())
+    table = sound_table(corpus, extraction, describe, names, rate, device, network.fingerprint())
+    return replace(table, grouping=by_summary)

@@ -11,9 +11,9 @@ import transformers
 from huggingface_hub import snapshot_download
 from torch.nn.functional import gelu
 
-from painnet.corpora.sound_files import Sound
 from painnet.digests import digest
 from painnet.errors import PainnetError, listed
+from painnet.formats.sound import Sound
 
 _KINDS = ("whisper", "wav2vec2", "hubert", "wavlm")
 _FILES = [

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from painnet.corpora.sound_files import Sound
 from painnet.errors import PainnetError
 from painnet.features.audio.names import DESCRIPTORS, NAMES
+from painnet.formats.sound import Sound
 
 if TYPE_CHECKING:
     import torch
@@ -82,7 +82,7 @@ def _batches(sounds: Iterable[Sound], rate: int) -> Iterator[list[np.ndarray]]:
 def _of_array(
     values: ArrayLike, rate: int, analysis_rate: int, filter_contours: bool, device: str
 ) -> np.ndarray:
-    from painnet.devices import choose_device
+    from painnet.core.devices import choose_device
 
     if not LOWEST_RATE <= analysis_rate <= HIGHEST_RATE:
         raise PainnetError(f"analysis_rate must be from {LOWEST_RATE} to {HIGHEST_RATE} Hz.")

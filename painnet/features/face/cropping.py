@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from painnet.corpora.video_files import Frame, Video
 from painnet.features.face.timeline import bridged, in_long_gaps, nearest, steady_frames
 from painnet.features.face.tracking import Tracker, poses_of_landmarks
 from painnet.features.face.warping import Pose, cut, shrink_for
+from painnet.formats.video import Frame, Video
 
 NO_FACE = "no face was found (if clips are already cropped, set features.cropped=true)"
 MOSTLY_NO_FACE = "no face was found in most frames"

@@ -8,15 +8,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from painnet.core.storage import Arrays
 from painnet.corpora.corpus import Clip, Corpus
-from painnet.errors import PainnetError
+from painnet.errors import NothingUsable, PainnetError
 from painnet.features.clips import Described, describe_clips
 from painnet.features.extraction import Extraction, Features
 from painnet.features.face.contact_sheet import contact_sheet, thumbnails
 from painnet.features.face.cropping import COUNTS, Cropping, crop_video
 from painnet.features.face.timeline import LONGEST_BRIDGE
-from painnet.sources import source_digest
-from painnet.storage import Arrays
 
 __all__ = ["CONTACT_SHEET", "CropSize", "Cropping", "face_features"]
 
@@ -25,7 +24,6 @@ CONTACT_SHEET = "face_crops.png"
 MOST_BYTES = 64 * 2**30
 
 _SHOWN_EVENLY, _SHOWN_REPAIRED = 210, 46
-_CROPPING_CODE = (__name__, "painnet.corpora.video_files")
 
 
 def face_features(
@@ -46,8 +44,7 @@ def face_features(
     `names` is left empty for the caller to fill with `dataclasses.replace`.
     """
     assert describe or cropping.frames
-    code = [source_digest(module) for module in _CROPPING_CODE]
-    crop_cache = extraction.cache.for_step(["face crops", asdict(cropping), code])
+    crop_cache = extraction.cache.for_step(["face crops", asdict(cropping)])
 
     def crop(clip: Clip) -> Arrays:
         crops = crop_video(clip.load(), cropping)
@@ -100,8 +97,8 @@ class _Gathered:
 
     def features(self) -> Features:
         if self._values is None:
-            reason = Counter(self._unusable.values()).most_common(1)[0][0]
-            raise PainnetError(f"None of the clips can be used: {reason.rstrip('.')}.")
+            reason = Counter(self._unusable.values()).most_common(1)[0][0].rstrip(".")
+            raise NothingUsable(f"None of the clips can be used: {reason}.", reason)
         sheet = {CONTACT_SHEET: contact_sheet(self._strips)}
         return Features(
             self._values, [], unusable=self._unusable, notes=self._notes(), attachments=sheet

@@ -1,6 +1,6 @@
 """The face descriptors as feature sets: `features=lbp`, `lbp_top`, `dsift` and `sift3d`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from painnet.corpora.corpus import Corpus
-from painnet.features.extraction import Extraction, Features
+from painnet.features.extraction import Extraction, Features, Membership
 from painnet.features.face import binary_patterns, sift
 from painnet.features.face.binary_patterns import Patterns
 from painnet.features.face.crops import Cropping, CropSize, face_features
@@ -85,7 +85,8 @@ def _histograms(
     axes: Sequence[Sequence[str]],
 ) -> Features:
     features = face_features(corpus, extraction, cropping, describe)
-    return replace(features, names=list(map("_".join, product(*axes))), standardise=False)
+    names = list(map("_".join, product(*axes)))
+    return replace(features, names=names, standardise=False, grouping=_groups)
 
 
 def _blocks(*counts: int) -> list[list[str]]:
@@ -94,3 +95,11 @@ def _blocks(*counts: int) -> list[list[str]]:
 
 def _numbered(word: str, count: int) -> list[str]:
     return [f"{word}{number}" for number in range(count)]
+
+
+def _groups(names: Sequence[str]) -> Iterator[Membership]:
+    for place, name in enumerate(names):
+        segment, row, column, first, *_, last = name.split("_")
+        yield "family", first if last.startswith("bin") else last, place  # a plane, or a direction
+        yield "region", f"{row}_{column}", place
+        yield "segment", segment, place

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from painnet.corpora.video_files import MOST_FRAMES
+from painnet.formats.video import MOST_FRAMES
 
 LONGEST_BRIDGE = 1.0  # seconds
 _USUAL_RATE = 30

@@ -1,4 +1,4 @@
-"""Hand-crafted features of physiological windows, listed in ``docs/features.md``."""
+"""Hand-crafted features of physiological windows, listed in ``docs/signals.md``."""
 
 from .channel import KINDS, describe
 from .pair import similarity

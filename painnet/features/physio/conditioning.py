@@ -1,12 +1,10 @@
 """Zero-phase filters and resampling that stay inside a window and accept any length."""
 
-from functools import lru_cache
-
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
+from painnet.features.filters import filter_both_ways
 from painnet.features.quantiles import quantiles
-from painnet.features.zero_phase import filter_both_ways
 
 from .traces import line_slope
 
@@ -27,14 +25,14 @@ def low_pass(windows: np.ndarray, rate: float, cutoff: float) -> np.ndarray:
     chord = first[:, None] + (last - first)[:, None] * np.linspace(0, 1, windows.shape[1])
     rest = windows - chord
     rest[:, [0, -1]] = 0
-    return chord + _butterworth(rest, rate, cutoff, "lowpass", order=4, padding="odd")
+    return chord + filter_both_ways(rest, rate, None, cutoff, order=4, padding="odd")
 
 
 def high_pass(windows: np.ndarray, rate: float, cutoff: float) -> np.ndarray:
     """Remove what is slower than ``cutoff``: everything, if the rate holds nothing faster."""
     if cutoff >= 0.49 * rate:
         return np.zeros_like(windows)
-    return _butterworth(windows, rate, cutoff, "highpass", order=2, padding="even")
+    return filter_both_ways(windows, rate, cutoff, None, order=2)
 
 
 def noise_sd(windows: np.ndarray, rate: float, above: float) -> np.ndarray:
@@ -84,15 +82,3 @@ def _interpolate(windows: np.ndarray, positions: np.ndarray) -> np.ndarray:
 def _fitted_start(windows: np.ndarray) -> np.ndarray:
     windows = np.ascontiguousarray(windows)
     return windows.mean(axis=1) - line_slope(windows) * (windows.shape[1] - 1) / 2
-
-
-def _butterworth(
-    windows: np.ndarray, rate: float, cutoff: float, band: str, order: int, padding: str
-) -> np.ndarray:
-    sections = _sections(order, cutoff / (rate / 2), band)
-    return filter_both_ways(sections, windows, round(3 * rate / cutoff), odd=padding == "odd")
-
-
-@lru_cache(maxsize=128)
-def _sections(order: int, share_of_nyquist: float, band: str) -> np.ndarray:
-    return signal.butter(order, share_of_nyquist, band, output="sos")

@@ -9,11 +9,11 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from painnet.config.settings import Section
+from painnet.core.storage import Arrays
 from painnet.errors import PainnetError
 from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training
 from painnet.protocol.balancing import MOST_SUBSETS
-from painnet.settings import Section
-from painnet.storage import Arrays
 
 
 class ForeignEstimator(ClassicalModel):

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 import sklearn
 
-from painnet.cores import count_cores
+from painnet.config.settings import Section, Settings, bind
+from painnet.core.progress import Reporter
+from painnet.core.storage import Arrays, group_of, nest
+from painnet.core.threads import as_finished, count_cores
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
 from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training
-from painnet.models.table import Table
-from painnet.progress import Reporter
+from painnet.models.classical.cleaned_table import CleanedTable
 from painnet.protocol.adaptation import Adaptation
 from painnet.protocol.balancing import (
     class_weights,
@@ -25,11 +27,8 @@ from painnet.protocol.balancing import (
 from painnet.protocol.cleaning import Cleanings, dropped_columns, filled_and_scaled, fit_cleaning
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, count_tested, describe_folds
-from painnet.settings import Section, Settings, bind
-from painnet.storage import Arrays, group_of, nest
 from painnet.training.contract import FoldModel, Predicted
 from painnet.training.estimators.foreign import ForeignEstimator
-from painnet.training.estimators.threads import as_finished
 
 _WORKING_BYTES = 6 * 2**30  # for all folds that are being fitted at once
 _NUMBERS_IN_PREDICTION_BATCH = 2**23
@@ -40,7 +39,7 @@ class _Cleaned(NamedTuple):
     """What a fold learns from, whatever the labels. `table` has the study's `rows` at `places`."""
 
     rows: np.ndarray
-    table: Table
+    table: CleanedTable
     places: np.ndarray
     tested: np.ndarray  # the places of the rows to predict
     cleaning: Arrays
@@ -64,11 +63,13 @@ class _Subsets(NamedTuple):
 
 
 class EstimatorLearner:
-    def __init__(self, settings: Settings, problem: Problem, whole: Table | None = None) -> None:
+    def __init__(
+        self, settings: Settings, problem: Problem, whole: CleanedTable | None = None
+    ) -> None:
         """`whole` is that of another learner with the same features, to share its products."""
         self.settings, self.problem = settings, problem
         self.model = self.build(settings.model)
-        self.whole = whole or Table(problem.features.values)
+        self.whole = whole or CleanedTable(problem.features.values)
 
     def build(self, section: Section) -> ClassicalModel:
         name = f"model={section.get('_name_', section['_target_'])}"
@@ -178,7 +179,7 @@ class EstimatorLearner:
         return Predicted(*map(np.concatenate, zip(*batches, strict=True)))
 
     def switch_to(self, features: Features) -> None:
-        self.whole = Table(features.values)
+        self.whole = CleanedTable(features.values)
 
     def share_cores(self, jobs: int) -> tuple[int, int]:
         """How many jobs run at once, and the threads of each."""
@@ -230,7 +231,7 @@ class EstimatorLearner:
                     f"Every feature is constant or mostly missing in the training samples of "
                     f"fold {fold.number}. `painnet check` shows what the data holds."
                 )
-            table = Table(self._cleaned(np.concatenate([rows, tested]), cleaning))
+            table = CleanedTable(self._cleaned(np.concatenate([rows, tested]), cleaning))
             places, tested = np.arange(len(rows)), len(rows) + np.arange(len(tested))
         elif not table.are_finite(rows):
             raise PainnetError(

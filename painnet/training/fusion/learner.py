@@ -10,21 +10,21 @@ from typing import cast
 
 import numpy as np
 
+from painnet.config.settings import Settings
+from painnet.core.progress import Aside, Reporter
+from painnet.core.storage import DamagedFile, group_of, nest
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
-from painnet.progress import Aside, Reporter
 from painnet.protocol.balancing import class_weights
 from painnet.protocol.levels import median_levels, ranks_of
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
-from painnet.settings import Settings
-from painnet.storage import DamagedFile, group_of, nest
 from painnet.training.contract import FoldModel, Predicted, Predictor, Relabelling
 from painnet.training.fusion.members import Member, members_of
 from painnet.training.fusion.pooling import fit_pooling, pool
-from painnet.training.fusion.shelf import Shelf
 from painnet.training.inner_folds import inner_folds
 from painnet.training.learners import make_learner
+from painnet.training.model_store import ModelStore
 
 INNER_FOLDS = 5
 ENOUGH_HELD_OUT = 1000  # samples, for a share and a factor of each member
@@ -45,15 +45,15 @@ class FusionLearner:
         self, folds: Sequence[Fold], done: Collection[int], workspace: Path, reporter: Reporter
     ) -> Iterator[FoldModel]:
         waiting = [fold for fold in folds if fold.number not in done]
-        shelves = [Shelf(workspace / f"member-{place}") for place in range(len(self.members))]
-        for place, shelf in enumerate(shelves):
+        shelves = [ModelStore(workspace / f"member-{place}") for place in range(len(self.members))]
+        for place, store in enumerate(shelves):
             if len(self.members) > 1:
                 reporter.say(f"Member {place + 1} of {len(shelves)}: {self.members[place].name}.")
-            self._fit_member(place, folds, {fold.number for fold in waiting}, shelf, reporter)
+            self._fit_member(place, folds, {fold.number for fold in waiting}, store, reporter)
         for fold in waiting:
             yield self._fused(fold, shelves)
-        for shelf in shelves:
-            shutil.rmtree(shelf.folder, ignore_errors=True)
+        for store in shelves:
+            shutil.rmtree(store.folder, ignore_errors=True)
 
     def predict(self, model: FoldModel, rows: np.ndarray) -> Predicted:
         outputs, labels = self._no_outputs(len(rows)), None
@@ -96,40 +96,45 @@ class FusionLearner:
         return replace(self.problem, features=view, with_features=None)
 
     def _fit_member(
-        self, place: int, folds: Sequence[Fold], wanted: set[int], shelf: Shelf, reporter: Reporter
+        self,
+        place: int,
+        folds: Sequence[Fold],
+        wanted: set[int],
+        store: ModelStore,
+        reporter: Reporter,
     ) -> None:
-        """Shelve the member's model of each wanted fold, and its outputs for inner subjects."""
+        """Store the member's model of each wanted fold, and its outputs for inner subjects."""
         learner, has = self._learners[place], self._has[place]
         own = [_within(fold, has) for fold in folds]
         own = [fold for fold in own if len(fold.train) > 1]
         wanted = wanted & {fold.number for fold in own}
-        skipped = {f.number for f in own if f.number not in wanted or shelf.has(f"{f.number}")}
+        skipped = {f.number for f in own if f.number not in wanted or store.has(f"{f.number}")}
         quiet = Aside(reporter)
         watcher = reporter if len(self.members) == 1 else quiet
-        for model in learner.fit(own, skipped, shelf.workspace("outer"), watcher):
-            shelf.put(f"{model.number}", model)
+        for model in learner.fit(own, skipped, store.workspace("outer"), watcher):
+            store.put(f"{model.number}", model)
 
         inner = {}
         lacking = set()
         for fold in folds:
-            untested = fold.number in wanted and not shelf.get(f"{fold.number}").held_out
+            untested = fold.number in wanted and not store.get(f"{fold.number}").held_out
             for part in (_within(part, has) for part in self._inner_folds(fold)):
                 people = len(set(self.problem.subjects[part.train]))
                 if len(part.train) > 1 and len(part.test) and people > bool(self.settings.search):
                     inner[part.number] = part
-                    if untested and not shelf.has(f"inner-{part.number}"):
+                    if untested and not store.has(f"inner-{part.number}"):
                         lacking.add(part.number)
         if not lacking:
             return
         reporter.say("Holding out training subjects, to weigh and calibrate it.")
         # The learner is shown all the folds, since their sizes set the steps in an epoch.
         skipped = set(inner) - lacking
-        for model in learner.fit([*inner.values()], skipped, shelf.workspace("inner"), quiet):
+        for model in learner.fit([*inner.values()], skipped, store.workspace("inner"), quiet):
             rows = inner[model.number].test
             predicted = learner.predict(model, rows)
             usable = not model.failure and predicted.is_finite()
             held_out = {"rows": rows, "outputs": _outputs(predicted)} if usable else {}
-            shelf.put(f"inner-{model.number}", FoldModel(model.number, {}, held_out=held_out))
+            store.put(f"inner-{model.number}", FoldModel(model.number, {}, held_out=held_out))
 
     def _inner_folds(self, outer: Fold) -> list[Fold]:
         """As many of the training subjects' groups as hold enough samples, each held out once."""
@@ -141,18 +146,18 @@ class FusionLearner:
         enough = math.ceil(ENOUGH_HELD_OUT * len(parts) / samples)
         return [replace(part, final=False) for part in parts[:enough]]
 
-    def _fused(self, fold: Fold, shelves: list[Shelf]) -> FoldModel:
+    def _fused(self, fold: Fold, shelves: list[ModelStore]) -> FoldModel:
         problem, parts = self.problem, self._inner_folds(fold)
         outputs = self._no_outputs(len(problem.targets))
         models: dict[int, FoldModel] = {}
-        for place, shelf in enumerate(shelves):
+        for place, store in enumerate(shelves):
             if np.count_nonzero(self._has[place][fold.train]) < 2:
                 continue
-            models[place] = model = shelf.get(f"{fold.number}")
+            models[place] = model = store.get(f"{fold.number}")
             tested = [model.held_out]
             for part in [] if model.held_out else parts:
                 with suppress(DamagedFile):  # the member may have no samples in it
-                    tested.append(shelf.get(f"inner-{part.number}").held_out)
+                    tested.append(store.get(f"inner-{part.number}").held_out)
             for held_out in filter(None, tested):
                 outputs[place, held_out["rows"]] = held_out["outputs"]
         if not models:

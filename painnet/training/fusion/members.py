@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from painnet.config.settings import Settings, bind
 from painnet.errors import PainnetError
 from painnet.features.column_groups import groups_of
 from painnet.features.extraction import Features, empty_rows
 from painnet.features.joined import sets_of
-from painnet.settings import Settings, bind
 
 MOST_MEMBERS = 64
 
@@ -34,6 +34,7 @@ class Member:
             values=features.values[:, slice(first, last + 1) if in_a_row else columns],
             names=[features.names[column] for column in columns],
             standardise=any(b.standardise for b in blocks) if blocks else features.standardise,
+            grouping=blocks[0].grouping if len(blocks) == 1 else features.grouping,
             blocks=[],
         )
 

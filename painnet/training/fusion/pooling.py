@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from painnet.models.calibration import fit_scaling, fit_sharpness, smoothed_indicators
+from painnet.core.storage import Arrays
+from painnet.models.classical.calibration import fit_scaling, fit_sharpness, smoothed_indicators
 from painnet.protocol.balancing import class_weights
-from painnet.storage import Arrays
 from painnet.training.contract import Predicted
 
 _LEAST_PROBABILITY = 1e-6

@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from painnet.config.settings import Checked, Section, Settings, bind, check_section
+from painnet.core.progress import Reporter
 from painnet.errors import PainnetError
-from painnet.progress import Reporter
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, FoldCount
-from painnet.settings import Checked, Section, Settings, bind, check_section
 from painnet.training.contract import FoldModel, Learner, Predicted
 from painnet.training.inner_folds import inner_folds
 from painnet.training.search.proposals import Proposer

@@ -8,15 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from painnet.config.settings import Section, Settings, bind, take
+from painnet.core.progress import Advance, Reporter
+from painnet.core.storage import make_folder
+from painnet.core.threads import as_finished
 from painnet.digests import digest
 from painnet.errors import PainnetError
-from painnet.progress import Advance, Reporter
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
-from painnet.settings import Section, Settings, bind, take
 from painnet.training.contract import FoldModel, Learner
 from painnet.training.estimators.learner import EstimatorLearner
-from painnet.training.estimators.threads import as_finished
 from painnet.training.search.space import Candidate, Space
 from painnet.training.search.trials import Trials
 
@@ -142,13 +143,13 @@ class NetworkRunner(Runner):
 
     def check(self, settings: Settings) -> None:
         from painnet.datamodules.augmentation import Augmentation
-        from painnet.training.optimizers import Optimization
+        from painnet.training.networks.optimizers import Optimization
 
         Augmentation.of(settings.augment)
         bind("model", take(Optimization, settings.model, "model")[1])
 
     def learner(self, settings: Settings) -> Learner:
-        from painnet.training.networks import NetworkLearner
+        from painnet.training.networks.learner import NetworkLearner
 
         return NetworkLearner(settings, self.problem_for(settings.features))
 
@@ -191,7 +192,7 @@ def _fit_only(
     learner: Learner, folds: Sequence[Fold], numbers: set[int], folder: Path
 ) -> Iterator[FoldModel]:
     """The learner is shown all the folds, since their sizes set the steps in an epoch."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     yield from learner.fit(folds, {fold.number for fold in folds} - numbers, folder, Reporter())
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from painnet.config.overrides import dotted
+from painnet.config.parts import about
+from painnet.config.settings import Section, Settings, check
 from painnet.errors import PainnetError, listed
-from painnet.overrides import dotted
-from painnet.settings import Section, Settings, check
-from painnet.training.search.defaults import SPACES
 
 Candidate = dict[str, Any]  # settings under their command-line keys
 
@@ -34,7 +34,7 @@ class Range:
 class Space:
     def __init__(self, section: Section | None, settings: Settings) -> None:
         self.settings = settings
-        section = section or {"model": SPACES.get(str(settings.model.get("_name_")))}
+        section = section or {"model": about(settings.model).search}
         given = {key: value for key, value in dotted(section).items() if value not in (None, {})}
         if not given:
             raise PainnetError(

@@ -10,10 +10,10 @@ from typing import Literal
 
 import numpy as np
 
+from painnet.core.storage import DamagedFile, read_json, write_json
 from painnet.protocol.balancing import class_weights, person_weights
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
-from painnet.storage import DamagedFile, read_json, write_json
 from painnet.training.search.space import Candidate
 
 Score = Literal["mean_recall", "accuracy", "balanced_accuracy", "mse", "mae"]

@@ -1,3 +1,6 @@
-_target_: painnet.given.registry.corpus
+_target_: painnet.runs.python_objects.corpus
 modalities: ???
 token: ???
+
+_about_:
+  version: 1

@@ -1,4 +1,7 @@
-_target_: painnet.given.registry.estimator
+_target_: painnet.runs.python_objects.estimator
 family: estimator
 form: table
 token: ???
+
+_about_:
+  version: 1

@@ -1,4 +1,4 @@
-_target_: painnet.given.registry.network
+_target_: painnet.runs.python_objects.network
 form: any
 token: ???
 optimizer: adam
@@ -6,3 +6,6 @@ learning_rate: 0.001
 momentum: 0.9
 weight_decay: 0.0
 clip_norm: null
+
+_about_:
+  version: 1

@@ -1,0 +1,1 @@
+"""What any long job needs: safe files, a cache, progress, signals, threads and devices."""

@@ -1,0 +1,90 @@
+"""Threads for work that releases the interpreter's lock."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from painnet.core.interruption import ABANDONABLE
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.2
+
+
+def count_cores(workers: int | None) -> int:
+    """`workers` if it is set, else those that this process is allowed, as by SLURM."""
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return workers or len(allowed) or os.cpu_count() or 1
+
+
+def map_in_threads(
+    function: Callable[[Item], Outcome], items: Iterable[Item], workers: int
+) -> Iterator[Outcome]:
+    """In order, and only a little ahead of the reader, so that memory stays bounded."""
+    pool = ThreadPoolExecutor(workers)
+    ahead: deque[Future[Outcome]] = deque()
+    try:
+        for item in items:
+            ahead.append(pool.submit(function, item))
+            if len(ahead) > 2 * workers:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def as_finished(
+    function: Callable[[Item], Outcome], items: Sequence[Item], workers: int
+) -> Iterator[Outcome]:
+    """Run `workers` jobs at a time, on one core each, and yield outcomes as they come.
+
+    A thread pool joins its threads on exit, and a fit inside a library cannot be stopped.
+    """
+    finished: SimpleQueue[Outcome | BaseException] = SimpleQueue()
+    waiting: SimpleQueue[Item] = SimpleQueue()
+    for item in items:
+        waiting.put(item)
+    room, abandoned = threading.Semaphore(2 * workers), threading.Event()
+    libraries = ThreadpoolController()
+
+    def work() -> None:
+        libraries.select(user_api="openmp").limit(limits=1)  # holds for this thread alone
+        while room.acquire() and not abandoned.is_set():
+            try:
+                item = waiting.get_nowait()
+            except Empty:
+                return
+            try:
+                finished.put(function(item))
+            except BaseException as error:
+                finished.put(error)
+                return
+
+    with libraries.select(user_api="blas").limit(limits=1):
+        try:
+            for _ in range(min(workers, len(items))):
+                threading.Thread(target=work, name=ABANDONABLE, daemon=True).start()
+            for _ in items:
+                outcome = _next_of(finished)
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                room.release()
+                yield outcome
+        finally:
+            abandoned.set()
+            room.release(workers)
+
+
+def _next_of(queue: SimpleQueue[Outcome]) -> Outcome:
+    while True:  # a signal that lands on another thread does not end the wait
+        with suppress(Empty):
+            return queue.get(timeout=_SECONDS_BETWEEN_SIGNAL_CHECKS)

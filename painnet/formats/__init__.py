@@ -1,0 +1,1 @@
+"""From bytes to arrays. Nothing here knows of subjects or labels."""

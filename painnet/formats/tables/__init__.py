@@ -1,0 +1,1 @@
+"""Tables in text, Parquet and workbooks, as people save them."""

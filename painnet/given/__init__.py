@@ -1,1 +1,0 @@
-"""Data and models that are given as Python objects, not named in a config."""

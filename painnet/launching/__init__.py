@@ -1,0 +1,1 @@
+"""Starting studies: one or a sweep, here or as SLURM jobs."""

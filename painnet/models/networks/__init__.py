@@ -1,0 +1,1 @@
+"""Networks, each an ordinary `nn.Module`."""

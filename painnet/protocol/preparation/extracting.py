@@ -1,0 +1,68 @@
+"""Running a feature set over a corpus with its cache, or several sets, to be joined."""
+
+import re
+
+from painnet.config.parts import version_of
+from painnet.config.settings import Section, Settings, bind
+from painnet.core.cache import Cache
+from painnet.core.progress import Reporter
+from painnet.core.threads import count_cores
+from painnet.corpora.corpus import Corpus, shares_of
+from painnet.digests import content_of
+from painnet.errors import PainnetError, WriteError
+from painnet.features.extraction import Extraction, Features
+from painnet.features.joined import Piece, is_joined, join, sets_of
+
+
+def extract(corpus: Corpus, settings: Settings, section: Section, reporter: Reporter) -> Features:
+    if not is_joined(section):
+        return _extract_set(corpus, settings, section, "features", reporter)
+    shares, sets, pieces = shares_of(corpus), sets_of(section), {}
+    for name, own in sets.items():  # a misspelt setting must not wait for the sets before it
+        bind(f"features.sets.{name}", own)
+    for name, own in sets.items():
+        if share := shares.get(own["modality"]):
+            reporter.say(f"Feature set: {name}")
+            key = f"features.sets.{name}"
+            try:
+                features = _extract_set(share.corpus, settings, own, key, reporter)
+            except WriteError:
+                raise
+            except PainnetError as error:
+                raise _of_set(error, name, sets) from None
+            pieces[name] = Piece(_table(features, name), share.rows)
+            del features  # or joining could not free it
+    return join(pieces, len(corpus.samples), section["of"], sets)
+
+
+def _extract_set(
+    corpus: Corpus, settings: Settings, section: Section, key: str, reporter: Reporter
+) -> Features:
+    describe = bind(key, section)
+    sources = [version_of(settings.data), version_of(section)]
+    cache = Cache(settings.cache_dir, [section, sources, list(map(content_of, section.values()))])
+    cache.remove_abandoned_writes()
+    skip_bad = bool(settings.data.get("skip_bad"))
+    device = settings.first_device
+    extraction = Extraction(cache, reporter, count_cores(settings.workers), device, skip_bad)
+    features: Features = describe(corpus, extraction)
+    return features
+
+
+def _of_set(error: PainnetError, name: str, sets: dict[str, Section]) -> PainnetError:
+    """A set names its settings as it has them alone, as in `features.weights`."""
+    keys = "|".join(map(re.escape, sets[name]))
+    text, count = re.subn(rf"\bfeatures\.({keys})\b", rf"features.sets.{name}.\1", str(error))
+    if not count:
+        return error
+    others = ",".join(other for other in sets if other != name)
+    return PainnetError(text + f" Or go without {name}: features.of=[{others}]." * bool(others))
+
+
+def _table(features: Features, name: str) -> Features:
+    if features.values.shape[1:] != (len(features.names),) or not features.names:
+        raise PainnetError(
+            f"features={name} gave values of shape {features.values.shape} for "
+            f"{len(features.names):,} names. To be joined, it must give a column for each name."
+        )
+    return features

@@ -1,0 +1,1 @@
+"""Training networks, with many folds at once in one stack."""

@@ -1,0 +1,232 @@
+"""The LightningModule that trains many folds at once, through one stage."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+
+from painnet.core.interruption import Stop
+from painnet.core.progress import Advance, CurvePoint
+from painnet.core.storage import Arrays, nest
+from painnet.datamodules.augmentation import Augmenter
+from painnet.datamodules.base import FoldDataModule
+from painnet.datamodules.changes import partners
+from painnet.datamodules.schedule import Epoch, Schedule
+from painnet.protocol.splits import Fold
+from painnet.training.networks.cuda_graph import GraphedStep
+from painnet.training.networks.heads import Head
+from painnet.training.networks.history import History
+from painnet.training.networks.optimizers import Optimization, StackOptimizer
+from painnet.training.networks.stacked_layers import StackedBatchNorm
+from painnet.training.networks.stacking import by_fold
+from painnet.training.networks.stages import Stage, reconstruction_losses, stages_of
+
+# Without gradients, this many batches take no more memory than one training step.
+_BATCHES_IN_EVALUATION = 2
+
+
+@dataclass(frozen=True)
+class Recipe:
+    schedule: Schedule
+    optimization: Optimization
+    patience: int | None
+    bf16: bool
+    checkpoint_seconds: float
+    adaptation: "Recipe | None" = None
+
+    def by_stage(self, network: nn.Module) -> "dict[Stage, Recipe]":
+        last = {Stage.ADAPTATION: self.adaptation} if self.adaptation else {}
+        return dict.fromkeys(stages_of(network), self) | last
+
+    @property
+    def steps(self) -> int:
+        return self.schedule.epochs * self.schedule.steps
+
+
+@dataclass(frozen=True)
+class StackInputs:
+    """What a stack learns from, on its device."""
+
+    data: FoldDataModule
+    augment: Augmenter | None
+    head: Head
+
+
+@dataclass(frozen=True)
+class Listener:
+    advance: Advance  # by steps of single folds
+    epoch: Callable[[list[CurvePoint]], None]
+
+
+class FoldStack(LightningModule):
+    """The loss is the sum of the folds' mean losses, so each gets the gradient it would alone."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        stage: Stage,
+        folds: Sequence[Fold],
+        lesson: StackInputs,
+        recipe: Recipe,
+        stop: Stop,
+        listener: Listener,
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        data, self.augment, self.head = lesson.data, lesson.augment, lesson.head
+        self.network = network.to(data.device).train()
+        self.stage, self.folds, self.data, self.recipe = stage, folds, data, recipe
+        self.stop, self.listener = stop, listener
+        self.graphed = data.device.type == "cuda" and _is_graph_safe(network)
+        trainable = [p for p in network.parameters() if p.requires_grad]
+        self.optimizer = StackOptimizer(trainable, len(folds), recipe.optimization)
+        self.steps_done = 0
+        self.history = History(len(folds), recipe.patience)
+        self.loss_sum = torch.zeros(len(folds), device=data.device)
+        # A stopped fold goes on moving with its stack, so its best weights are kept aside.
+        self.best: dict[str, Tensor] = {}
+        if recipe.patience is not None or stage is Stage.ADAPTATION:
+            self.best = {name: t.clone() for name, t in network.state_dict().items()}
+        if stage is Stage.ADAPTATION:
+            _freeze_statistics(network)
+        self._step: Callable[[Tensor], None] = self._take_step
+
+    @property
+    def finished(self) -> bool:
+        epochs_done = len(self.history.losses)
+        return epochs_done == self.recipe.schedule.epochs or not self.history.active.any()
+
+    def configure_optimizers(self) -> None:
+        """`self.optimizer` is stepped by hand."""
+
+    def training_step(self, epoch: Epoch, _: int) -> None:
+        if self.graphed and not isinstance(self._step, GraphedStep):
+            self._step = GraphedStep(self._take_step, epoch.rows[0], self._tensors().values())
+        generator = _default_generator(self.data.device)
+        first = self.steps_done % self.recipe.schedule.steps
+        for rows, seed in zip(epoch.rows[first:], epoch.seeds[first:].tolist(), strict=True):
+            if self.stop.requested:
+                break
+            generator.manual_seed(seed)
+            self._step(rows)
+            self.steps_done += 1
+            self.listener.advance(len(self.folds))
+        else:
+            self._finish_epoch()
+        self.trainer.should_stop = self.finished or self.stop.requested
+
+    def on_train_end(self) -> None:
+        self._step = self._take_step  # frees a recorded graph's memory
+
+    def _take_step(self, rows: Tensor) -> None:
+        losses = self._losses(rows, training=True).mean(dim=1)
+        self.optimizer.step(losses.sum())
+        self.loss_sum += losses.detach()
+
+    def _losses(self, rows: Tensor, training: bool) -> Tensor:
+        inputs, shares = self.data.inputs(rows, training), None
+        if training and self.augment:
+            inputs, shares = self.augment(inputs.unflatten(0, rows.shape))
+            inputs = inputs.flatten(0, 1)
+        with torch.autocast(
+            inputs.device.type, torch.bfloat16, self.recipe.bf16, cache_enabled=False
+        ):
+            outputs = self.stage.run(self.network, inputs).float()
+        if self.stage is Stage.RECONSTRUCTION:
+            return reconstruction_losses(outputs, inputs).view(rows.shape)
+        losses = self._label_losses(outputs, rows, training)
+        if shares is None:
+            return losses
+        return losses.lerp(self._label_losses(outputs, partners(rows), training), shares)
+
+    def _label_losses(self, outputs: Tensor, rows: Tensor, training: bool) -> Tensor:
+        targets, weights = self.data.labels(rows, training)
+        losses = self.head.losses(outputs, targets.view(-1))
+        return losses.view(rows.shape) if weights is None else losses.view(rows.shape) * weights
+
+    def _finish_epoch(self) -> None:
+        training = self.loss_sum / self.recipe.schedule.steps
+        losses = torch.stack([training, self._validation_loss()])
+        active = np.flatnonzero(self.history.active).tolist()
+        improved = self.history.record(losses.cpu().numpy())
+        if self.stage is Stage.ADAPTATION:  # any other fold keeps the weights that it came with
+            improved &= [len(fold.adapt) > 0 for fold in self.folds]
+        elif shown := [i for i in active if not (self.folds[i].final or self.folds[i].member)]:
+            self.listener.epoch(
+                [
+                    {"fold": self.folds[index].number, "stage": str(self.stage)}
+                    | self.history.point(index, len(self.history.losses))
+                    for index in shown
+                ]
+            )
+        self.loss_sum.zero_()
+        if self.best and improved.any():
+            chosen = torch.from_numpy(improved).to(self.data.device)[:, None]
+            for name, tensor in self.network.state_dict().items():
+                best, now = (by_fold(t, len(self.folds)) for t in (self.best[name], tensor))
+                torch.where(chosen, now, best, out=best)
+
+    @torch.no_grad()
+    def _validation_loss(self) -> Tensor:
+        rows_of_folds = [fold.validation for fold in self.folds]
+        if not len(rows_of_folds[0]) or self.stage is Stage.ADAPTATION:
+            return torch.full_like(self.loss_sum, torch.nan)
+        self.network.eval()
+        total, count = torch.zeros_like(self.loss_sum), torch.zeros_like(self.loss_sum)
+        size = _BATCHES_IN_EVALUATION * self.recipe.schedule.batch_size
+        for rows, real in self.data.padded_batches(rows_of_folds, size):
+            total += self._losses(rows, training=False).where(real, 0).sum(dim=1)
+            count += real.sum(dim=1)
+        self.network.train()
+        return total / count
+
+    def keep_best_weights(self) -> None:
+        if self.best:
+            self.network.load_state_dict(self.best)
+
+    def release(self) -> None:
+        """Lightning's objects refer to one another, and would hold these until a collection."""
+        del self.network, self.optimizer, self.best, self.data, self.augment
+
+    def snapshot(self) -> Arrays:
+        """With the history's losses, all that is needed to go on from this step, on any device."""
+        arrays = {
+            name: tensor.to("cpu", copy=True).numpy() for name, tensor in self._tensors().items()
+        }
+        return arrays | {"steps_done": np.array(self.steps_done)}
+
+    def restore(self, arrays: Arrays, losses: np.ndarray) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.from_numpy(arrays[name]).view(tensor.shape))
+        self.steps_done = int(arrays["steps_done"])
+        self.history = History(len(self.folds), self.recipe.patience, losses)
+
+    def _tensors(self) -> dict[str, Tensor]:
+        network, optimizer = self.network.state_dict(), self.optimizer.state()
+        return nest(network=network, best=self.best, optimizer=optimizer) | {"loss": self.loss_sum}
+
+
+def _freeze_statistics(network: nn.Module) -> None:
+    """A few samples of one person, many times over, must not stand for everyone's."""
+    for module in network.modules():
+        if isinstance(module, nn.modules.batchnorm._BatchNorm | StackedBatchNorm):
+            module.eval()
+
+
+def _is_graph_safe(network: nn.Module) -> bool:
+    """A subclass with a `forward` of its own must say so itself."""
+    for owner in (network, *type(network).__mro__):
+        if "graph_safe" in vars(owner):
+            return bool(network.graph_safe)
+        if "forward" in vars(owner):
+            break
+    return False
+
+
+def _default_generator(device: torch.device) -> torch.Generator:
+    if device.type == "cuda":
+        return torch.cuda.default_generators[device.index]
+    return torch.default_generator

@@ -1,0 +1,176 @@
+"""Layers that hold the weights of several folds, each tensor with a leading fold axis.
+
+A network sees rows, (folds × batch, channels, …), as if they were one batch, so its own `forward`
+runs unchanged. The layers compute on (folds, channels, batch, …), where normalisation needs no
+copy and each core keeps to its own folds. A `Sequential` stays in that layout between layers.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from painnet.training.networks.stacked_lstm import StackedLSTM
+
+_ELEMENTWISE = (nn.ReLU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Sigmoid, nn.Identity)
+
+
+def _to_channels(rows: Tensor, folds: int) -> Tensor:
+    return rows.unflatten(0, (folds, -1)).transpose(1, 2)
+
+
+def _to_rows(channels: Tensor) -> Tensor:
+    return channels.transpose(1, 2).contiguous().flatten(0, 1)
+
+
+class StackedLayer(nn.Module):
+    weight: Tensor
+    bias: Tensor | None
+
+    def __init__(self, layer: Any, folds: int) -> None:
+        super().__init__()
+        self.folds = folds
+        self.training = layer.training
+        # In a tuple, so that its tensors do not count as this layer's.
+        self._plain = (layer,)
+        for name, parameter in layer._parameters.items():
+            if parameter is not None:
+                parameter = nn.Parameter(self._repeat(parameter), parameter.requires_grad)
+            self.register_parameter(name, parameter)
+        for name, buffer in layer._buffers.items():
+            self.register_buffer(name, None if buffer is None else self._repeat(buffer))
+
+    @property
+    def plain(self) -> Any:
+        return self._plain[0]
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return _to_rows(self.compute(_to_channels(rows, self.folds)))
+
+    def compute(self, channels: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _repeat(self, tensor: Tensor) -> Tensor:
+        return torch.cat([torch.atleast_1d(tensor.detach())] * self.folds)
+
+
+class StackedSequential(nn.Sequential):
+    def forward(self, values: Tensor) -> Tensor:
+        as_rows = True
+        for layer in self._modules.values():
+            assert layer is not None
+            if isinstance(layer, StackedLayer):
+                values = layer.compute(_to_channels(values, layer.folds) if as_rows else values)
+                as_rows = False
+            elif as_rows or type(layer) in _ELEMENTWISE:
+                values = layer(values)
+            else:
+                values, as_rows = layer(_to_rows(values)), True
+        return values if as_rows else _to_rows(values)
+
+
+class StackedLinear(StackedLayer):
+    def compute(self, channels: Tensor) -> Tensor:
+        if channels.ndim > 3:  # a sequence, whose last axis is the one to transform
+            outputs = self.compute(channels.flatten(1, -2).mT)
+            return outputs.mT.unflatten(1, channels.shape[1:-1])
+        if self.bias is None:
+            return torch.bmm(self.weight, channels)
+        return torch.baddbmm(self.bias, self.weight, channels)
+
+    def _repeat(self, tensor: Tensor) -> Tensor:
+        return torch.stack([tensor.detach().view(len(tensor), -1)] * self.folds)
+
+
+class StackedConv1d(StackedLayer):
+    def compute(self, channels: Tensor) -> Tensor:
+        plain = self.plain
+        outputs = functional.conv2d(
+            _to_pictures(channels),
+            self.weight.unsqueeze(2),
+            self.bias,
+            (1, *plain.stride),
+            plain.padding if isinstance(plain.padding, str) else (0, *plain.padding),
+            (1, *plain.dilation),
+            plain.groups * self.folds,
+        )
+        return _from_pictures(outputs, self.folds)
+
+
+class StackedAveragePool(StackedLayer):
+    def compute(self, channels: Tensor) -> Tensor:
+        pictures, size = _to_pictures(channels), self.plain.output_size
+        if size == 1:  # as a mean, its gradient would come back channels-first
+            return _from_pictures(functional.avg_pool2d(pictures, pictures.shape[2:]), self.folds)
+        return _from_pictures(functional.adaptive_avg_pool2d(pictures, (1, size)), self.folds)
+
+
+def _to_pictures(channels: Tensor) -> Tensor:
+    """(batch, folds × channels, 1, time), channels last, where convolution kernels are fastest."""
+    return channels.permute(2, 3, 0, 1).contiguous().flatten(2)[:, None].permute(0, 3, 1, 2)
+
+
+def _from_pictures(pictures: Tensor, folds: int) -> Tensor:
+    return pictures.permute(0, 2, 3, 1).squeeze(1).unflatten(2, (folds, -1)).permute(2, 3, 0, 1)
+
+
+class StackedBatchNorm(StackedLayer):
+    running_mean: Tensor | None
+    running_var: Tensor | None
+
+    def compute(self, channels: Tensor) -> Tensor:
+        return functional.batch_norm(
+            channels.reshape(1, -1, *channels.shape[2:]),
+            self.running_mean,
+            self.running_var,
+            self.weight,
+            self.bias,
+            self.training or self.running_mean is None,
+            self.plain.momentum,
+            self.plain.eps,
+        ).view(channels.shape)
+
+
+class StackedDropout(StackedLayer):
+    """All folds share the mask that each would have drawn alone."""
+
+    def compute(self, channels: Tensor) -> Tensor:
+        if not self.training or not self.plain.p:
+            return channels
+        _, width, batch, *rest = channels.shape
+        mask = functional.dropout(channels.new_ones(batch, width, *rest), self.plain.p)
+        return channels * mask.transpose(0, 1).contiguous()
+
+
+class StackedELU(StackedLayer):
+    def compute(self, channels: Tensor) -> Tensor:
+        if channels.is_cpu and self.plain.alpha == 1:
+            return _ExponentialUnit.apply(channels)
+        return functional.elu(channels, self.plain.alpha)
+
+
+class _ExponentialUnit(torch.autograd.Function):
+    """On a CPU, torch's ELU spends ten times as long in `expm1` as this does in `exp`."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor) -> Tensor:
+        outputs = inputs.clamp_max(0).exp_().sub_(1).clamp_min_(inputs)
+        ctx.save_for_backward(outputs)
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return torch.ops.aten.elu_backward.default(gradient, 1, 1, 1, True, *ctx.saved_tensors)
+
+
+STACKED: dict[type[nn.Module], Callable[[Any, int], nn.Module]] = {
+    nn.Linear: StackedLinear,
+    nn.Conv1d: StackedConv1d,
+    nn.AdaptiveAvgPool1d: StackedAveragePool,
+    nn.BatchNorm1d: StackedBatchNorm,
+    nn.Dropout: StackedDropout,
+    nn.ELU: StackedELU,
+    nn.LSTM: StackedLSTM,
+}
