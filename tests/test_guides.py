@@ -1,9 +1,11 @@
 """Every page's commands and Python blocks are run, from top to bottom, on tiny simulated data."""
 
 import argparse
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -134,6 +136,13 @@ def status_of(words):
         return stop.code
 
 
+def in_new_process(words):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    return subprocess.run(
+        [sys.executable, "-P", "-m", "painnet", *words], env=environment
+    ).returncode
+
+
 @pytest.fixture(scope="module")
 def corpora(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpora")
@@ -183,7 +192,9 @@ def follow(page_files, corpora, tmp_path, monkeypatch, capsys):
             study.validate()
             words, for_real = study.shrunk() if for_real else words, for_real and study.is_offline
         if for_real and words[0] != "upload":
-            assert status_of(words) == 0
+            # A user's own parts meet a process in which no library is loaded yet.
+            is_own = words[0] == "train" and "--config-dir" in words
+            assert (in_new_process if is_own else status_of)(words) == 0
         else:
             look_up(words)
 

@@ -16,7 +16,7 @@ from painnet.config.settings import Settings, check
 from painnet.core.progress import Reporter
 from painnet.core.storage import write_atomically
 from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
-from painnet.corpora.faults import SKIP_BAD
+from painnet.corpora.faults import BadSamples
 from painnet.digests import digest
 from painnet.errors import BadSample, PainnetError, listed
 from painnet.features.joined import is_joined
@@ -113,5 +113,4 @@ def _read_past_faults(settings: Settings) -> tuple[Corpus, list[str]]:
             corpus = read_corpus(lenient)
         except PainnetError:
             raise error from None
-        lines = str(error).removesuffix(SKIP_BAD).strip().splitlines()
-        return corpus, [line.removeprefix("- ") for line in lines[len(lines) > 1 :]]
+        return corpus, error.faults if isinstance(error, BadSamples) else [str(error)]

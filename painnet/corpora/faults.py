@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from painnet.errors import BadSample
+
 SKIP_BAD = "data.skip_bad=true leaves out, and counts, samples that cannot be read."
 _MOST_SHOWN = 30
 
@@ -13,3 +15,9 @@ def faults_at_once(faults: Sequence[str], *advice: str) -> str:
     if len(faults) > _MOST_SHOWN:
         lines.append(f"- and {len(faults) - _MOST_SHOWN:,} more.")
     return "\n".join([f"The data has {len(faults):,} faults:", *lines, *advice])
+
+
+class BadSamples(BadSample):
+    def __init__(self, faults: Sequence[str], *advice: str) -> None:
+        super().__init__(faults_at_once(faults, *advice))
+        self.faults = list(faults)

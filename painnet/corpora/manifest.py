@@ -14,7 +14,7 @@ from painnet.core.file_digests import digests_by_path
 from painnet.corpora.channels import named_channels
 from painnet.corpora.clips import read_clips
 from painnet.corpora.corpus import Corpus, LeftOut, Recording, Signals
-from painnet.corpora.faults import SKIP_BAD, faults_at_once
+from painnet.corpora.faults import SKIP_BAD, BadSamples
 from painnet.corpora.locations import existing_root, folder_holding
 from painnet.corpora.manifest_signals import Cuts, Device, cut_traces
 from painnet.corpora.sample_rows import names_in, read_sample_rows
@@ -223,7 +223,7 @@ def _refusal(sheet: Sheet, faults: list[_Fault], skip_bad: bool) -> BadSample:
         f"{sheet.path}, {listed(map(sheet.place, where), 3)}: {message}"
         for message, where in rows.items()
     ]
-    return BadSample(faults_at_once(lines, "No sample is left." if skip_bad else SKIP_BAD))
+    return BadSamples(lines, "No sample is left." if skip_bad else SKIP_BAD)
 
 
 def _stated_rates(

@@ -69,7 +69,7 @@ def inflation_for(lead: float, estimate: Estimate) -> float:
     distance = max(lead, 0) ** 2 / estimate.variance if estimate.variance > 0 else 0
     unsteady = (_INFLATION_AT_CHANCE - _LEAST_INFLATION) / (1 + distance / _HALFWAY**2)
     # Among very few people, each is a large part of the others' training data.
-    return (_LEAST_INFLATION + unsteady) * (1 + 4 / max(estimate.freedom, 3) ** 2)
+    return float((_LEAST_INFLATION + unsteady) * (1 + 4 / max(estimate.freedom, 3) ** 2))
 
 
 def holm(p: np.ndarray) -> np.ndarray:

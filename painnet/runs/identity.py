@@ -15,6 +15,7 @@ from painnet.digests import content_of
 from painnet.features.joined import is_joined, sets_of
 from painnet.protocol.design import share_with_one_label
 from painnet.protocol.preparation.reading import in_study, task_of
+from painnet.runs.python_objects import was_known_as
 
 Identity = dict[str, Any]
 # Raise it when results change outside any one part. The recorded predictions tell when they do.
@@ -77,6 +78,8 @@ def _are_alike(key: str, one: object, other: object) -> bool:
     if key == SOURCE:
         # Between releases, the versions vouch for the results. Within one, any change is an edit.
         return one == other or str(one).split()[0] != str(other).split()[0]
+    if key == "model.token" and one != other:
+        return was_known_as(str(other), str(one))
     return import_path(one) == import_path(other) if key.endswith(TARGET) else one == other
 
 

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from painnet.config.parts import OBJECTS
@@ -70,13 +70,21 @@ def network(input_shape: tuple[int, ...], outputs: int, token: str) -> Any:
     return model(input_shape, outputs)
 
 
+def was_known_as(token: str, earlier: str) -> bool:
+    """Whether format 1 gave the model that is held under `token` the `earlier` one."""
+    from painnet.runs.fingerprints import format_1_fingerprint
+
+    with suppress(PainnetError, KeyError):
+        model = OBJECTS[token]
+        return not isinstance(model, Corpus) and format_1_fingerprint(model) == earlier
+    return False
+
+
 def _lookup(token: str, role: str) -> Any:
     if token in OBJECTS:
         return OBJECTS[token]
-    from painnet.runs.fingerprints import format_1_fingerprint
-
-    for model in OBJECTS.values() if role == "model" else ():
-        if not isinstance(model, Corpus) and format_1_fingerprint(model) == token:
+    for own, model in OBJECTS.items():
+        if role == "model" and was_known_as(own, token):
             return model
     raise PainnetError(
         f"This run's {role} was given in Python. Use it from Python, with the same {role}=."

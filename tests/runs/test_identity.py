@@ -1,6 +1,5 @@
 """Parts are known by ids and versions, and edited code never inherits a score."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -83,14 +82,8 @@ def test_between_releases_the_versions_decide(tmp_path, command, monkeypatch):
     assert differences(earlier | {"the model code": "version 0"}, record["identity"])
 
 
-def test_a_library_counts_by_its_version_in_a_fresh_process(tmp_path, command):
-    (tmp_path / "mine" / "model").mkdir(parents=True)
-    model = {"_target_": LDA, "family": "estimator", "form": "table"}
-    (tmp_path / "mine" / "model" / "lda.yaml").write_text(yaml.safe_dump(model))
-    done = in_new_process(tmp_path, *command, "--config-dir", "mine", "model=lda", "run_dir=run")
-    assert done.returncode == 0, done.stderr
-    identity = json.loads((tmp_path / "run" / "run.json").read_text())["identity"]
-    assert identity["the model code"] == f"scikit-learn {sklearn.__version__}"
+def test_a_library_counts_by_its_version():
+    assert version_of({"_target_": LDA}) == f"scikit-learn {sklearn.__version__}"
 
 
 def test_a_users_module_counts_with_all_of_theirs_that_it_imports(tmp_path, monkeypatch):
@@ -140,6 +133,8 @@ def test_an_attribute_is_no_global_name(tmp_path, monkeypatch):
     assert fingerprint(zeroed()) == before != format_1_fingerprint(zeroed())
     with holding(None, zeroed()):
         assert network((3,), 1, format_1_fingerprint(zeroed())).in_features == 3
+        tokens = format_1_fingerprint(zeroed()), before
+        assert not differences(*({"model.token": token} for token in tokens))
 
 
 def test_a_value_that_cannot_be_digested_is_not_printed():

@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import painnet
+from painnet.cli.program import main
 from painnet.runs.folder import RunFolder
 
 RELEASED = Path(__file__).parent / "released_runs"
@@ -35,11 +37,15 @@ def test_its_final_model_predicts(run):
     assert table["prediction"].isin(["T0", "T3"]).all()
 
 
-def test_its_command_finds_it_and_trains_nothing(run):
+def train_again(run):
     model = run.name.split("-")[2]
-    upgrade = ["class_weight=null"] * (RunFolder(run).record()["format"] == 1)
+    upgrade = ["class_weight=null"] * (RunFolder(run).settings()["class_weight"] is None)
+    return painnet.train(*COHORT, f"model={model}", *COMMANDS[model], *upgrade, quiet=True)
+
+
+def test_its_command_finds_it_and_trains_nothing(run):
     before = (run / "folds" / "000.safetensors").stat().st_mtime_ns
-    result = painnet.train(*COHORT, f"model={model}", *COMMANDS[model], *upgrade, quiet=True)
+    result = train_again(run)
     assert result.run_dir.resolve() == run.resolve()
     assert (run / "folds" / "000.safetensors").stat().st_mtime_ns == before
 
@@ -53,3 +59,21 @@ def test_it_has_a_headline_and_its_scores_stand(run):
     assert result.metrics["scores"]["accuracy"]["mean"] == written["scores"]["accuracy"]["mean"]
     assert result.metrics["caveats"] == written["caveats"]
     assert json.loads((run / "metrics.json").read_bytes()) == written
+
+
+def test_its_report_is_drawn(run):
+    assert main(["report", str(run), "--page-only"]) == 0
+    page = (run / "report.html").read_text("utf-8")
+    assert "beyond chance" in page.lower() and "user-supplied" not in page
+
+
+def test_its_people_are_known(run):
+    with pytest.raises(painnet.PainnetError, match="trained on all of these people"):
+        painnet.evaluate(f"run_dir={run}", "data=simulated", *COHORT, "data.events=3", quiet=True)
+
+
+def test_it_resumes_to_the_same_predictions(run):
+    before = RunFolder(run).result().predictions
+    (run / "folds" / "001.safetensors").unlink()
+    after = train_again(run).predictions
+    np.testing.assert_allclose(after["p_T3"], before["p_T3"], atol=1e-3)

@@ -14,7 +14,7 @@ from painnet.core.storage import Arrays
 from painnet.core.threads import map_in_threads
 from painnet.corpora.channels import named_channels
 from painnet.corpora.corpus import Corpus, LeftOut, Recording, Signals, Trace
-from painnet.corpora.faults import SKIP_BAD, faults_at_once
+from painnet.corpora.faults import SKIP_BAD, BadSamples
 from painnet.digests import digest
 from painnet.errors import BadSample, PainnetError, listed
 
@@ -57,7 +57,7 @@ class Inventory:
 
     def refuse(self, unit: str, faults: Mapping[str, str]) -> None:
         if faults and not self.skip_bad:
-            raise BadSample(faults_at_once(list(faults.values()), SKIP_BAD))
+            raise BadSamples(list(faults.values()), SKIP_BAD)
         for name in faults:
             self.leave_out(unit, name, "a file is missing or cannot be read")
 
