@@ -26,8 +26,9 @@ from painnet.protocol.preparation import (
 from painnet.report.page import has_whole_report, write_report
 from painnet.report.terminal import describe_corpus, describe_left_out
 from painnet.runs.claims import Shard
-from painnet.runs.folder import FinalModel, Result, RunFolder, TestedFold, default_run
+from painnet.runs.folder import FinalModel, Result, RunFolder, TestedFold
 from painnet.runs.identity import identity_of
+from painnet.runs.naming import default_run
 from painnet.runs.results import collect
 from painnet.tracking.loggers import make_logger
 from painnet.training.contract import FoldModel, Learner

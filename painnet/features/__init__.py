@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-# Named as text, so that they load on first use and stay out of other feature sets' versions.
+# Named as text, so that they load on first use.
 _MODULES = {
     "lbp": "face.binary_patterns",
     "lbp_top": "face.binary_patterns",

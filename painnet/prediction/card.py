@@ -61,12 +61,12 @@ def make_card(
     problem, shares, sections = prepared.problem, shares_of(corpus), sets_of(settings.features)
     subjects, codes = np.unique(problem.subjects, return_inverse=True)
     measured = {modality: _measure(share.corpus) for modality, share in shares.items()}
-    intakes, arrays = {}, {}
+    set_cards, arrays = {}, {}
     for name, own, rows in each_set(features):
         modality = (sections[name] if name else settings.features)["modality"]
         source, (lengths, rate) = shares[modality].corpus.source, measured[modality]
         lengths = [own.seconds] if own.seconds else lengths
-        intakes[name] = intake = FeatureSetCard(
+        set_cards[name] = set_card = FeatureSetCard(
             modality=modality,
             names=own.names,
             shape=list(own.values.shape[1:]),
@@ -77,16 +77,16 @@ def make_card(
             anti_alias=not settings.removed or settings.removed.anti_alias,
         )
         if not (settings.subject_zscore or settings.baseline):
-            arrays[part_name("ranges", name)] = ranges.fit_ranges(own, intake.channels)
+            arrays[part_name("ranges", name)] = ranges.fit_ranges(own, set_card.channels)
         arrays[part_name("sketches", name)] = people.fit_sketches(own.values, rows, codes)
     # A long file is cut into windows that suit every set.
-    whole = max(intakes.values(), key=lambda own: own.seconds or ()).model_dump()
+    whole = max(set_cards.values(), key=lambda own: own.seconds or ()).model_dump()
     whole |= {"names": features.names, "shape": list(features.values.shape[1:])}
-    if len({own.modality for own in intakes.values()}) > 1:
+    if len({own.modality for own in set_cards.values()}) > 1:
         whole |= {"modality": "several", "channels": [], "seconds": None, "sound_rate": None}
     card = Card(
         **whole,
-        sets=intakes if features.blocks else {},
+        sets=set_cards if features.blocks else {},
         classes=problem.task.classes,
         trivial=problem.task.trivial_prediction(problem.targets),
         caveats=prepared.caveats,

@@ -36,41 +36,43 @@ class Described:
 class Describer:
     """One feature set. `key` is where its section lies among the settings."""
 
-    def __init__(self, key: str, section: Section, intake: FeatureSetCard, ranges: Arrays) -> None:
-        self.key, self.intake, self._ranges = key, intake, ranges
-        self.section = section | _band(section, intake)
+    def __init__(
+        self, key: str, section: Section, set_card: FeatureSetCard, ranges: Arrays
+    ) -> None:
+        self.key, self.set_card, self._ranges = key, set_card, ranges
+        self.section = section | _band(section, set_card)
         self._extract = bind(key, self.section)
 
     def __call__(self, corpus: Corpus, extraction: Extraction) -> Described:
-        intake, conform = self.intake, Conformer(self.intake, self.section)
+        set_card, conform = self.set_card, Conformer(self.set_card, self.section)
         conformed = conform(corpus)
         try:
             features = self._as_trained(self._extract(conformed, extraction))
         except PainnetError:
-            if intake.seconds and len(conform.too_short) == len(corpus.samples):
+            if set_card.seconds and len(conform.too_short) == len(corpus.samples):
                 raise NothingUsable(
-                    f"The model takes windows of {intake.seconds[1]:.4g} s, and these are shorter.",
+                    f"The model takes windows of {set_card.seconds[1]:.4g} s, and these are shorter.",
                     _SHORT,
                 ) from None
             raise
         short = dict.fromkeys(conform.too_short, _SHORT)
         features = replace(features, unusable=features.unusable | short)
-        far = far_outside(features, intake.channels, intake.modality, self._ranges)
+        far = far_outside(features, set_card.channels, set_card.modality, self._ranges)
         return Described(corpus.samples, features, _merged([conform.flags, far]), [*conform.notes])
 
     def nothing(self, count: int, reason: str) -> Features:
-        values = np.full((count, *self.intake.shape), np.nan)
-        return Features(values, self.intake.names, unusable=dict.fromkeys(range(count), reason))
+        values = np.full((count, *self.set_card.shape), np.nan)
+        return Features(values, self.set_card.names, unusable=dict.fromkeys(range(count), reason))
 
     def _as_trained(self, features: Features) -> Features:
-        intake, values = self.intake, features.values
-        if intake.channels and values.ndim == 3 and self.section.get("form") == "windows":
+        set_card, values = self.set_card, features.values
+        if set_card.channels and values.ndim == 3 and self.section.get("form") == "windows":
             # Rounding at another rate may have lost or gained a point.
-            values = values.take(np.arange(intake.shape[-1]), axis=2, mode="clip")
+            values = values.take(np.arange(set_card.shape[-1]), axis=2, mode="clip")
         # The band is set, so the names no longer say it.
-        known = intake.names, [_BAND.sub("", name) for name in intake.names]
-        if features.names not in known or list(values.shape[1:]) != intake.shape:
-            changed = sorted(set(features.names) ^ set(intake.names))
+        known = set_card.names, [_BAND.sub("", name) for name in set_card.names]
+        if features.names not in known or list(values.shape[1:]) != set_card.shape:
+            changed = sorted(set(features.names) ^ set(set_card.names))
             raise PainnetError(
                 f"The features are not those that the model was trained on "
                 f"({listed(changed) or 'their shape differs'}). Train it again with this painnet."
@@ -82,7 +84,7 @@ def describe_joined(
     sets: dict[str, Describer], corpus: Corpus, extraction: Extraction
 ) -> Described:
     """A sample that lacks a set is flagged, and predicted from the others."""
-    shares, taken = shares_of(corpus), [own.intake.modality for own in sets.values()]
+    shares, taken = shares_of(corpus), [own.set_card.modality for own in sets.values()]
     if not shares.keys() & taken:
         raise PainnetError(
             f"The model takes {listed(dict.fromkeys(taken))} data, but this is "
@@ -90,7 +92,7 @@ def describe_joined(
         )
     pieces, flags, notes = {}, [], []
     for name, describe in sets.items():
-        modality = describe.intake.modality
+        modality = describe.set_card.modality
         if modality not in shares:
             pieces[name] = Piece(describe.nothing(0, ""), np.empty(0, int))
             continue
@@ -101,7 +103,7 @@ def describe_joined(
             if len(sets) == 1:
                 raise
             part = Described(own.samples, describe.nothing(len(rows), error.reason), {}, [])
-        pieces[name] = Piece(replace(part.features, names=describe.intake.names), rows)
+        pieces[name] = Piece(replace(part.features, names=describe.set_card.names), rows)
         flags.append({int(rows[row]): flag for row, flag in part.flags.items()})
         notes += part.notes
     sections = {name: own.section for name, own in sets.items()}
@@ -159,11 +161,11 @@ def _merged(flags: list[dict[int, str]]) -> dict[int, str]:
     return {r: "; ".join(dict.fromkeys(own[r] for own in flags if r in own)) for r in sorted(rows)}
 
 
-def _band(section: Section, intake: FeatureSetCard) -> Section:
+def _band(section: Section, set_card: FeatureSetCard) -> Section:
     """Left to itself, a sound's feature set would choose its band by the new clips."""
-    if intake.modality != "audio" or section.get("rate", 0) is not None:
+    if set_card.modality != "audio" or section.get("rate", 0) is not None:
         return {}
     from painnet.features.audio.voice import USUAL_RATE
 
-    lowered = _BAND.search(intake.names[0])
+    lowered = _BAND.search(set_card.names[0])
     return {"rate": int(lowered[1]) if lowered else USUAL_RATE}

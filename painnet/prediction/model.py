@@ -69,8 +69,10 @@ class Model:
         self.task = Task(self.card.classes)
         self.settings = as_chosen(settings, self.final.model.chosen)
         self.positive = positive_class(self.card.classes, settings.positive)
-        intakes: Mapping[str, FeatureSetCard] = self.card.sets or {"": self.card}
-        self.sets = {name: self._describer(name, own, moved or {}) for name, own in intakes.items()}
+        set_cards: Mapping[str, FeatureSetCard] = self.card.sets or {"": self.card}
+        self.sets = {
+            name: self._describer(name, own, moved or {}) for name, own in set_cards.items()
+        }
         keys = [own.key for own in self.sets.values()]
         if stray := [key for key in moved or {} if key.rpartition(".")[0] not in keys]:
             raise PainnetError(
@@ -193,7 +195,7 @@ class Model:
                 f"({str(error).partition(chr(10))[0]}). Train it again in a new run_dir."
             ) from error
 
-    def _describer(self, name: str, intake: FeatureSetCard, moved: Section) -> Describer:
+    def _describer(self, name: str, set_card: FeatureSetCard, moved: Section) -> Describer:
         place, features = f"features.sets.{name}" if name else "features", self.settings.features
         section = sets_of(features).get(name, {}) if name else dict(features)
         for key, value in moved.items():
@@ -208,7 +210,7 @@ class Model:
                     f"{place}.{key}={value} is missing, or is not what the run was trained with. "
                     f"Say where that lies now with {place}.{key}=PATH."
                 )
-        return Describer(place, section, intake, self.final.part(part_name("ranges", name)))
+        return Describer(place, section, set_card, self.final.part(part_name("ranges", name)))
 
 
 def _load_final(run: RunFolder) -> FinalModel:

@@ -1,7 +1,6 @@
 """The run folder: the record of a study, from which it resumes. Reading one runs no code."""
 
 import platform
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -13,7 +12,6 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from painnet.config.parts import GROUPS_OF_PARTS
 from painnet.config.settings import Machine, Scoring, Settings, check
 from painnet.core.storage import (
     PARTIAL_FILES,
@@ -26,7 +24,6 @@ from painnet.core.storage import (
     write_atomically,
     write_json,
 )
-from painnet.digests import digest
 from painnet.errors import PainnetError, listed
 from painnet.runs import migration
 from painnet.runs.claims import Claims, Shard
@@ -281,6 +278,8 @@ class RunFolder:
             broken = broken_seals(self._seal_path)
         except DamagedFile:  # format 1 has no seal, so only what is missing or cut short shows
             metrics = read_json(self.path / "metrics.json")
+            if not {"samples", "left_out", "chosen"} <= set(metrics):
+                raise DamagedFile(self.path / "metrics.json") from None
             rows = {"predictions": metrics["samples"], "samples": metrics["samples"]}
             rows |= {name: len(metrics[name]) for name in ("left_out", "chosen") if metrics[name]}
             broken = [f"{n}.csv" for n in rows if not has_rows(self.path / f"{n}.csv", rows[n])]
@@ -307,18 +306,6 @@ class RunFolder:
 
 def _root_of(settings: Settings) -> dict[str, Any]:
     return {key: value for key, value in settings.data.items() if key == "root"}
-
-
-def default_run(settings: Settings, identity: Identity) -> RunFolder:
-    """Under `runs/`, by its identity. An earlier release may have named the same run otherwise."""
-    names = [getattr(settings, group).get("_name_", "own") for group in GROUPS_OF_PARTS]
-    stem = re.sub(r"[^\w-]", "_", "-".join(names))
-    own = RunFolder(Path("runs", f"{stem}-{digest(identity)[:8]}"))
-    for run in map(RunFolder, () if own.path.exists() else sorted(Path("runs").glob(f"{stem}-*"))):
-        with suppress(PainnetError):
-            if not differences(run.record()["identity"], identity):
-                return run
-    return own
 
 
 def _library_versions() -> dict[str, str]:

@@ -45,14 +45,14 @@ class FusionLearner:
         self, folds: Sequence[Fold], done: Collection[int], workspace: Path, reporter: Reporter
     ) -> Iterator[FoldModel]:
         waiting = [fold for fold in folds if fold.number not in done]
-        shelves = [ModelStore(workspace / f"member-{place}") for place in range(len(self.members))]
-        for place, store in enumerate(shelves):
+        stores = [ModelStore(workspace / f"member-{place}") for place in range(len(self.members))]
+        for place, store in enumerate(stores):
             if len(self.members) > 1:
-                reporter.say(f"Member {place + 1} of {len(shelves)}: {self.members[place].name}.")
+                reporter.say(f"Member {place + 1} of {len(stores)}: {self.members[place].name}.")
             self._fit_member(place, folds, {fold.number for fold in waiting}, store, reporter)
         for fold in waiting:
-            yield self._fused(fold, shelves)
-        for store in shelves:
+            yield self._fused(fold, stores)
+        for store in stores:
             shutil.rmtree(store.folder, ignore_errors=True)
 
     def predict(self, model: FoldModel, rows: np.ndarray) -> Predicted:
@@ -146,11 +146,11 @@ class FusionLearner:
         enough = math.ceil(ENOUGH_HELD_OUT * len(parts) / samples)
         return [replace(part, final=False) for part in parts[:enough]]
 
-    def _fused(self, fold: Fold, shelves: list[ModelStore]) -> FoldModel:
+    def _fused(self, fold: Fold, stores: list[ModelStore]) -> FoldModel:
         problem, parts = self.problem, self._inner_folds(fold)
         outputs = self._no_outputs(len(problem.targets))
         models: dict[int, FoldModel] = {}
-        for place, store in enumerate(shelves):
+        for place, store in enumerate(stores):
             if np.count_nonzero(self._has[place][fold.train]) < 2:
                 continue
             models[place] = model = store.get(f"{fold.number}")

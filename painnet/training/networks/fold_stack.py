@@ -69,14 +69,14 @@ class FoldStack(LightningModule):
         network: nn.Module,
         stage: Stage,
         folds: Sequence[Fold],
-        lesson: StackInputs,
+        stack_inputs: StackInputs,
         recipe: Recipe,
         stop: Stop,
         listener: Listener,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        data, self.augment, self.head = lesson.data, lesson.augment, lesson.head
+        data, self.augment, self.head = stack_inputs.data, stack_inputs.augment, stack_inputs.head
         self.network = network.to(data.device).train()
         self.stage, self.folds, self.data, self.recipe = stage, folds, data, recipe
         self.stop, self.listener = stop, listener

@@ -27,13 +27,13 @@ from painnet.training.networks.stages import Stage
 def fit_stack(
     network: nn.Module,
     folds: Sequence[Fold],
-    lesson: StackInputs,
+    stack_inputs: StackInputs,
     recipe: Recipe,
     path: Path,
     listener: Listener,
 ) -> dict[Stage, History]:
     """Leave each fold's final weights in the stacked `network`, saving to `path` on the way."""
-    data, recipes = lesson.data, recipe.by_stage(network)
+    data, recipes = stack_inputs.data, recipe.by_stage(network)
     stages, steps = list(recipes), [own.steps for own in recipes.values()]
     saved, _ = read_checkpoint(path, print)
     losses, resumed = group_of(saved, "losses"), group_of(saved, "stack")
@@ -49,7 +49,7 @@ def fit_stack(
         for stage in stages[max(len(losses) - 1, 0) :]:
             own = recipes[stage]
             with deferred_stop() as stop:
-                module = FoldStack(network, stage, folds, lesson, own, stop, listener)
+                module = FoldStack(network, stage, folds, stack_inputs, own, stop, listener)
                 if resumed:
                     module.restore(resumed, losses[stage])
                     resumed = {}

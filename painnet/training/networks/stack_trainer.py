@@ -138,8 +138,10 @@ class StackTrainer:
             for index in np.flatnonzero([fold.member == member for fold in job.folds]).tolist():
                 set_fold_weights(network, count, index, state)
         self.data.use(job.fitted)
-        lesson = StackInputs(self.data, self.augment, self.head)
-        histories = fit_stack(network, job.folds, lesson, job.recipe, job.checkpoint, listener)
+        stack_inputs = StackInputs(self.data, self.augment, self.head)
+        histories = fit_stack(
+            network, job.folds, stack_inputs, job.recipe, job.checkpoint, listener
+        )
         weights = fold_weights(network.state_dict(), self.network, count)
         return [
             FoldModel(
