@@ -12,7 +12,7 @@ from skimage import data, transform
 
 from benchmarks.studies import race
 from painnet import features
-from tests import face_references as peers
+from tests.support import face_references as peers
 
 SHAPES = [(240, 128, 128), (12, 128, 128), (24, 384, 384)]
 # Ours, its peer's name, the peer, the least speed-up and the largest difference.

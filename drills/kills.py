@@ -58,7 +58,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
     wanted = parser.parse_args().kills
-    for module in ("api", "training.networks", "runs.results", "features.handcrafted"):
+    for module in (
+        "api",
+        "training.networks.learner",
+        "runs.results",
+        "features.physio.handcrafted",
+    ):
         __import__(f"painnet.{module}")
     chance, kills, finished = random.Random(0), Counter(), 0
     with tempfile.TemporaryDirectory() as scratch:

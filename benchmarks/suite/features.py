@@ -280,7 +280,7 @@ def faces_of(size: Size, usual: int, frames: int, side: int) -> tuple[list[np.nd
 
 def descriptors(name: str, size: Size, scratch: Path) -> Iterator[Contest]:
     from benchmarks.face_descriptors import CONTESTS
-    from tests.face_references import vlfeat
+    from tests.support.face_references import vlfeat
 
     title = {"lbp": "LBP", "lbp_top": "LBP-TOP", "dsift": "Dense SIFT", "sift3d": "3D-SIFT"}[name]
     _, peer, describe, _, most_gap = CONTESTS[title]

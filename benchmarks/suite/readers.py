@@ -105,7 +105,7 @@ def ai4pain(root: Path, size: Size, random: np.random.Generator) -> Total:
 
 
 def senseemotion(root: Path, size: Size, random: np.random.Generator) -> Total:
-    from tests.corpus_trees import write_senseemotion
+    from tests.support.corpus_trees import write_senseemotion
 
     count = size.each(40)
     for number in range(size.subjects):

@@ -51,7 +51,8 @@ class Describer:
         except PainnetError:
             if set_card.seconds and len(conform.too_short) == len(corpus.samples):
                 raise NothingUsable(
-                    f"The model takes windows of {set_card.seconds[1]:.4g} s, and these are shorter.",
+                    f"The model takes windows of {set_card.seconds[1]:.4g} s, and these are "
+                    "shorter.",
                     _SHORT,
                 ) from None
             raise
