@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from painnet.composition import compose_settings
 
 import painnet
+from painnet.config.composition import compose_settings
 from painnet.config.parts import CONFIGS
 from painnet.config.settings import Settings, check
 from painnet.runs.folder import RunFolder
