@@ -42,7 +42,7 @@ def as_markdown(table: pd.DataFrame) -> str:
     cold = table[table["state"] != "cached"].dropna(subset="ratio")
     ranges = cold.groupby(["kind", "part"])["ratio"].agg(["min", "max"])
     lines = [
-        f"| `{part}` | {low:.2g}–{high:.2g}× |" for (_, part), low, high in ranges.itertuples()
+        f"| `{part}` | {low:.3g}–{high:.3g}× |" for (_, part), low, high in ranges.itertuples()
     ]
     return "\n".join(["| Part | Ratio |", "| --- | --- |", *lines])
 

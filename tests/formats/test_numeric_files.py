@@ -13,7 +13,7 @@ from painnet.core.file_digests import UNREADABLE, file_digests
 from painnet.digests import digest
 from painnet.errors import BadSample
 from painnet.formats.arrays import open_array, read_classes
-from painnet.formats.tables import sheet
+from painnet.formats.tables import numeric_files, sheet
 from painnet.formats.tables.numeric_files import read_numbers
 
 
@@ -52,7 +52,8 @@ def test_a_plain_table_is_never_read_otherwise_than_the_general_reader(tmp_path,
         if (fast := sheet.read_plain_table(path.read_bytes())) is not None:
             scanned += 1
             with monkeypatch.context() as patch:
-                patch.setattr(sheet, "read_plain_table", lambda _: None)
+                for module in (sheet, numeric_files):
+                    patch.setattr(module, "read_plain_table", lambda _: None)
                 np.testing.assert_equal(fast, read_numbers(path), path.read_text())
     assert 100 < scanned < 350
 

@@ -6,14 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from painnet.errors import BadSample, PainnetError
-from painnet.formats.tables.sheet import read_signal_table
+from painnet.formats.tables.plain_tables import read_plain_table
+from painnet.formats.tables.sheet import contents_of, read_signal_table
 
 
 def read_numbers(path: str | Path, columns: Sequence[str] | None = None) -> dict[str, np.ndarray]:
     """The named columns, or all, as float64 with NaN where missing. Raises `BadSample`."""
     fix = "Unpack the file again."
     try:
-        sheet = read_signal_table(Path(path), columns or ())
+        data = contents_of(Path(path))
+        if (plain := read_plain_table(data)) and plain.keys() >= set(columns or ()):
+            return {name: plain[name] for name in columns or plain}
+        sheet = read_signal_table(Path(path), columns or (), data)
         return {
             name: sheet.numbers(sheet.require(name, fix), fix) for name in columns or sheet.columns
         }

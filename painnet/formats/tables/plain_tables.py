@@ -12,6 +12,7 @@ from painnet.formats.tables.numerals import looks_like_a_value
 _LEAST_SHARED_BYTES = 2**23  # among threads
 _MOST_HEADER_BYTES = 2**16
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w\[\]().-]*( [\w\[\]().-]+)*", re.ASCII)
+_DECIMAL_COMMA = re.compile(rb",(\d\d?(?!\d)|\d{4})")  # `1,234` may hold a thousands separator
 _FIRST_NUMBER = re.compile(rb"-?[\d.]+(e[-+]?\d+)?[\t;,\n]")
 
 
@@ -21,6 +22,9 @@ def read_plain_table(data: bytes) -> dict[str, np.ndarray] | None:
     if (header := _plain_header(data[:start])) is None:
         return None
     delimiter, names = header
+    commas = delimiter != "," and data.find(b",", start) >= 0
+    if commas and not _DECIMAL_COMMA.search(data, start):
+        return None
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
@@ -31,7 +35,9 @@ def read_plain_table(data: bytes) -> dict[str, np.ndarray] | None:
                 delimiter=delimiter, quote_char=False, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.float64()), null_values=[""]
+                column_types=dict.fromkeys(names, pa.float64()),
+                null_values=[""],
+                decimal_point="," if commas else ".",
             ),
         )
     except pa.ArrowInvalid:
