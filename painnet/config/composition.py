@@ -13,14 +13,13 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from painnet.config.overrides import dotted, key_of, parse, quote_text, quoted
-from painnet.config.parts import CONFIGS, import_path, with_id
+from painnet.config.parts import CONFIGS, JOINED, import_path, with_id
 from painnet.errors import PainnetError, listed
 
 _OPTIONAL_GROUPS = ("features", "search", "augment", "adapt", "launcher", "experiment")
 GROUPS = ("data", "model", "protocol", "logger", *_OPTIONAL_GROUPS)
 
 _MOST_OFFERED = 24
-_JOINED = "features/joined"
 _OTHER_NAMES = {"lr": "model.learning_rate", "model.lr": "model.learning_rate"}
 
 # The features that follow from the data's modality and the form that the model takes.
@@ -80,7 +79,7 @@ def _compose_with_features(overrides: list[str]) -> dict[str, Any]:
         choice = "joined" if names_sets else _usual_features(data, model, modalities)
         overrides = [*overrides, f"features={choice}"]
     config = _compose([o for o in overrides if not key_of(o).startswith("features.sets.")])
-    if config["features"].get("_target_") == _JOINED:
+    if config["features"].get("_target_") == JOINED:
         config = _compose_joined(config, overrides, modalities)
     elif stray := [key_of(o) for o in overrides if key_of(o).startswith("features.sets.")]:
         raise PainnetError(f"{stray[0]} needs features=joined.")
@@ -138,7 +137,7 @@ def _compose_joined(
     sections = {name: with_id({"_name_": name, **merged[name]}) for name in names}
     config["features"] |= {"of": names, "sets": sections}
     for name, own in config["features"]["sets"].items():
-        if own.get("form") != "table" or own.get("_target_") == _JOINED:
+        if own.get("form") != "table" or own.get("_target_") == JOINED:
             raise PainnetError(
                 f"features.of names {name}, but only sets that give one table can be joined, "
                 "such as physio, audio, lbp_top and frames_embeddings."

@@ -17,6 +17,7 @@ from painnet.errors import PainnetError
 CONFIGS = Path(__file__).parents[1] / "configs"
 GROUPS_OF_PARTS = ("data", "features", "model", "protocol")
 TARGET, ABOUT = "_target_", "_about_"
+JOINED = "features/joined"  # the feature set that stands for several
 OBJECTS: dict[str, Any] = {}  # the parts that are given in Python, by their tokens
 
 

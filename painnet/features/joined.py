@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from painnet.config.parts import JOINED
 from painnet.features.extraction import Block, Features, empty_rows
 
 _WIDE = 4096  # columns, past which a table is float32
@@ -19,7 +20,7 @@ class Piece(NamedTuple):
 
 
 def is_joined(section: Mapping[str, Any]) -> bool:
-    return section.get("_target_") == "features/joined"
+    return section.get("_target_") == JOINED
 
 
 def sets_of(section: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
