@@ -14,7 +14,7 @@ test: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 gpu: .venv/installed-dev
-	PYTHON=$(BIN)/python benchmarks/gpu.sh
+	$(BIN)/python -m benchmarks.gpu
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

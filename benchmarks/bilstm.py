@@ -42,17 +42,19 @@ def _embeddings(subjects, labels):
     return values
 
 
-def main():
-    options = study_parser(__doc__, epochs=None, peer_folds=4).parse_args()
+def compare(options, scratch):
     on_gpu = options.device == "cuda"
     overrides = ["features=spectrogram", "features._target_=benchmarks.bilstm.simulated_embeddings"]
     overrides += ["data.events=60", f"epochs={options.epochs or (30 if on_gpu else 3)}"]
     peers = [loops.graphed_loop if on_gpu else loops.bare_loop]
+    return race_study("vgg16_bilstm", overrides, peers, options, scratch, loops.scaled_sequences)
+
+
+def main():
+    options = study_parser(__doc__, epochs=None, peer_folds=4).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        ratio = race_study(
-            "vgg16_bilstm", overrides, peers, options, Path(scratch), loops.scaled_sequences
-        )
-    print(f"  {ratio:.2f}× (target {TARGET}×)")
+        ours, theirs = compare(options, Path(scratch))
+    print(f"  {theirs / ours:.2f}× (target {TARGET}×)")
 
 
 if __name__ == "__main__":

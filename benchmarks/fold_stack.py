@@ -48,18 +48,18 @@ def simulated_table(path):
     return ["data=feature_table", f"data.root={path}"]
 
 
-def compare(model, options, scratch):
+def compare(model, options, scratch, with_lightning=True):
     if model == "mlp":
         data = simulated_table(scratch / "table.parquet")
     else:
         data = ["data.events=60", *WINDOWS[options.windows]]
     loop = loops.graphed_loop if options.device == "cuda" else loops.bare_loop
-    peers = [loops.lightning_trainer, loop]
-    race_study(model, [*data, f"epochs={options.epochs}"], peers, options, scratch)
+    peers = [loops.lightning_trainer] * with_lightning + [loop]
+    return race_study(model, [*data, f"epochs={options.epochs}"], peers, options, scratch)
 
 
 def race_study(model, overrides, peers, options, scratch, scale=loops.scaled):
-    """Print each side's time, and return painnet's speed-up over the last peer."""
+    """Print each side's time, and return painnet's and the last peer's."""
     overrides = [*overrides, f"model={model}", f"device={options.device}"]
     overrides += ["final_model=false", f"cache_dir={scratch / 'cache'}", *options.set]
     settings = Settings(**compose_settings(overrides))
@@ -103,7 +103,7 @@ def race_study(model, overrides, peers, options, scratch, scale=loops.scaled):
             flush=True,
         )
         assert gap < loops.MOST_GAP, f"{name} and painnet disagree"
-    return seconds[-1] / seconds[0]
+    return seconds[0], seconds[-1]
 
 
 def study_parser(description, epochs, peer_folds):

@@ -23,10 +23,11 @@ from painnet.protocol.preparation import (
     with_absolute_root,
     with_final_fold,
 )
+from painnet.protocol.preparation.extracting import can_embed_in_half
 from painnet.report.page import has_whole_report, write_report
 from painnet.report.terminal import describe_corpus, describe_left_out
 from painnet.runs.claims import Shard
-from painnet.runs.folder import FinalModel, Result, RunFolder, TestedFold
+from painnet.runs.folder import HALF, FinalModel, Result, RunFolder, TestedFold
 from painnet.runs.identity import identity_of
 from painnet.runs.naming import default_run
 from painnet.runs.results import collect
@@ -47,6 +48,8 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     identity = identity_of(settings, corpus)
     run = RunFolder(settings.run_dir) if settings.run_dir else default_run(settings, identity)
     run.check_free_for(identity)
+    half = can_embed_in_half(settings) if run.embeds_in_half is None else run.embeds_in_half
+    settings = settings.model_copy(update={HALF: half})
     shard = Shard(*settings.shard_of)
     if _is_complete(run, settings):
         reporter.say(f"The run in {run.path} is finished, so nothing is trained.")

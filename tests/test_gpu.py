@@ -1,6 +1,7 @@
 """The CUDA path: graphs, bf16, pinned data, memory, and checkpoints that change device."""
 
 import json
+import random
 import signal
 
 import numpy as np
@@ -51,6 +52,34 @@ def test_graphs_change_nothing_and_dropout_ignores_the_stack(tmp_path, monkeypat
     monkeypatch.setattr(MLP, "graph_safe", False)
     np.testing.assert_allclose(predictions("eager"), graphed, atol=1e-6)
     np.testing.assert_allclose(alone, graphed, atol=2e-4)
+
+
+def waiting_for_the_host(outputs):
+    return outputs * (outputs.abs().max().item() > 0)
+
+
+def with_a_number_from_the_host(outputs):
+    return outputs * torch.tensor([1.0]).to(outputs.device)
+
+
+def drawing_in_python(outputs):
+    return outputs * random.uniform(0.2, 5) if outputs.requires_grad else outputs
+
+
+@pytest.mark.parametrize(
+    "habit", [waiting_for_the_host, with_a_number_from_the_host, drawing_in_python]
+)
+def test_a_step_that_cannot_be_replayed_runs_eagerly(tmp_path, monkeypatch, capsys, habit):
+    graphed, forward = probabilities(tmp_path / "graphed", "device=cuda"), MLP.forward
+    random.seed(0)
+    with monkeypatch.context() as patch:
+        patch.setattr(MLP, "forward", lambda self, inputs: habit(forward(self, inputs)))
+        study = toy.Study(tmp_path / "eager", toy.cohort(), "device=cuda", "stack_size=2")
+        eager = toy.probabilities(study.train(quiet=False))
+    assert capsys.readouterr().out.count("without a CUDA graph") == 1
+    if habit is not drawing_in_python:
+        np.testing.assert_allclose(eager, graphed, atol=2e-4)
+    np.testing.assert_allclose(probabilities(tmp_path / "later", "device=cuda"), graphed, atol=1e-6)
 
 
 @pytest.mark.parametrize("model", toy.NETWORKS)

@@ -14,7 +14,7 @@ from painnet.config.settings import Settings
 from painnet.core.cache import Cache
 from painnet.core.progress import Reporter
 from painnet.core.storage import Arrays
-from painnet.core.threads import count_cores, map_in_threads
+from painnet.core.threads import map_in_threads
 from painnet.corpora.clips import video_timing
 from painnet.corpora.corpus import Clip, Clips, Corpus, Recording, Signals
 from painnet.errors import PainnetError, WriteError
@@ -53,8 +53,7 @@ class Survey:
 def extraction_for_checks(settings: Settings, reporter: Reporter) -> Extraction:
     cache = Cache(settings.cache_dir, ["checks", version_of(settings.data)])
     cache.remove_abandoned_writes()
-    skip_bad = bool(settings.data.get("skip_bad"))
-    return Extraction(cache, reporter, count_cores(settings.workers), "cpu", skip_bad)
+    return Extraction.on(settings, cache, reporter, bool(settings.data.get("skip_bad")))
 
 
 def survey(corpus: Corpus, extraction: Extraction) -> Survey:

@@ -31,6 +31,7 @@ class About(BaseModel):
     as_in: str | None = None  # the study that used it so
     search: dict[str, Any] = {}  # a model's usual search space
     one_cohort: bool = False  # a subject's name means one person, wherever the files lie
+    embeds: bool = False  # a frozen image network computes these features
 
 
 @cache

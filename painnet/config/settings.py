@@ -49,6 +49,7 @@ class Machine(Checked):
     device: str | list[str] = "auto"
     shard: str | None = None
     precision: Literal["auto", "float32", "bf16"] = "auto"
+    half_embeddings: bool = False  # the study sets it, and its run keeps it
     workers: PositiveInt | None = None
     stack_size: PositiveInt | None = None
     checkpoint_seconds: NonNegativeFloat = 3

@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import torch
 
@@ -32,12 +32,13 @@ def choose_device(name: str) -> torch.device:
 
 @contextmanager
 def borrowed(device: torch.device, workers: int | None) -> Iterator[None]:
-    """Train on `device`, and leave the caller's random state and thread count as they were."""
+    """Compute on `device`, and leave the caller's random state and thread count as they were."""
     with ExitStack() as restore:
         on_gpu = device.type == "cuda"
         restore.enter_context(torch.random.fork_rng(devices=[device.index] if on_gpu else []))
         if on_gpu:
             restore.enter_context(torch.cuda.device(device))
+            restore.enter_context(without_tf32())
             # Lightning sets this, which would renumber the GPUs for workers that start later.
             if (order := os.environ.get(_DEVICE_ORDER)) is None:
                 restore.callback(os.environ.pop, _DEVICE_ORDER, None)
@@ -47,6 +48,14 @@ def borrowed(device: torch.device, workers: int | None) -> Iterator[None]:
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(workers)
         yield
+
+
+def without_tf32() -> AbstractContextManager[None]:
+    """So that float32 on a GPU agrees with a CPU. It holds for every thread."""
+    cudnn = torch.backends.cudnn
+    return cudnn.flags(
+        cudnn.enabled, cudnn.benchmark, deterministic=cudnn.deterministic, allow_tf32=False
+    )
 
 
 def keep_freed_memory() -> None:

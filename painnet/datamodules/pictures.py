@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from painnet.core.storage import Arrays
 from painnet.datamodules.base import FoldDataModule
+from painnet.datamodules.schedule import Epoch
 from painnet.features.backbones.augmentation import augment
 from painnet.features.backbones.forms import Pictures
 
@@ -41,7 +43,26 @@ class PictureDataModule(FoldDataModule):
     def scale(self, batch: Tensor, training: bool) -> Tensor:
         return batch
 
+    def transfer_batch_to_device(self, batch: Epoch, device: torch.device, _: int) -> Epoch:
+        """Lightning's copy could still be under way when another stream reads the rows."""
+        return batch._replace(rows=batch.rows.to(device))
+
     def inputs(self, rows: Tensor, training: bool) -> Tensor:
+        if not rows.is_cuda:
+            return self._clips(rows, training)
+        # On a stream of their own, these wait for nothing while the GPU is busy with the last step.
+        with torch.cuda.stream(self._stream):
+            clips = self._clips(rows, training)
+        training_stream = torch.cuda.current_stream(self.device)
+        training_stream.wait_stream(self._stream)
+        clips.record_stream(training_stream)
+        return clips
+
+    @cached_property
+    def _stream(self) -> torch.cuda.Stream:
+        return torch.cuda.Stream(self.device, priority=-1)
+
+    def _clips(self, rows: Tensor, training: bool) -> Tensor:
         keys = self.values[rows.flatten().cpu()].numpy()
         clips = torch.from_numpy(self.pictures.store.read(keys)).to(self.device)
         if not (training and self.pictures.settings.augment):

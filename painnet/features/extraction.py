@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
+from painnet.config.settings import Machine
 from painnet.core.cache import Cache
 from painnet.core.progress import Reporter
+from painnet.core.threads import count_cores
 
 WindowScaling = Literal["amplitude", "window", "range", "paper"]
 Membership = tuple[str, str, int]  # a level such as `channel`, a group at that level, and a column
@@ -23,6 +25,12 @@ class Extraction:
     workers: int
     device: str  # as the user set it
     skip_bad: bool  # whether to leave out a sample that cannot be read
+    half_precision: bool = False  # whether a frozen image network may use it, on a GPU
+
+    @classmethod
+    def on(cls, machine: Machine, cache: Cache, reporter: Reporter, skip_bad: bool) -> Self:
+        workers, device = count_cores(machine.workers), machine.first_device
+        return cls(cache, reporter, workers, device, skip_bad, machine.half_embeddings)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import pandas as pd
 from painnet.config.parts import version_of
 from painnet.config.settings import Machine, Section, check
 from painnet.core.progress import Reporter
-from painnet.core.threads import count_cores
 from painnet.corpora.corpus import Corpus
 from painnet.corpora.selection import only, with_labels
 from painnet.digests import content_of
@@ -110,10 +109,7 @@ class Model:
         settings = self.settings
         if settings.subject_zscore and (corpus.samples["subject"] == "").any():
             raise PainnetError(NEEDS_SUBJECTS)
-        device = settings.first_device
-        extraction = Extraction(
-            NoCache(), reporter, count_cores(settings.workers), device, skip_bad
-        )
+        extraction = Extraction.on(settings, NoCache(), reporter, skip_bad)
         if self.card.sets:
             return describe_joined(self.sets, corpus, extraction)
         return self.sets[""](corpus, extraction)

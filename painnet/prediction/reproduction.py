@@ -21,6 +21,7 @@ from painnet.training.learners import make_learner
 
 # Another device or processor rounds differently. Anything larger is another model or other data.
 _TOLERANCE = 1e-3
+_TOLERANCE_IN_HALF = 2e-2  # where embeddings were rounded to three digits
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def reproduce(
             saved = replace(saved, predicted=again)
         folds.append(replace(saved, model=replace(saved.model, arrays={})))
     largest = float(np.max(gaps) / spread)
-    if not largest <= _TOLERANCE:
+    if not largest <= (_TOLERANCE_IN_HALF if settings.half_embeddings else _TOLERANCE):
         identity = identity_of(settings, read_corpus(with_absolute_root(settings)))
         changes = listed(differences(run.record()["identity"], identity))
         raise PainnetError(

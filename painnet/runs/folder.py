@@ -32,6 +32,7 @@ from painnet.runs.spreadsheets import csv_text, has_rows, read_csv, write_csv
 from painnet.training.contract import FoldModel, Predicted
 
 FORMAT = 2
+HALF = "half_embeddings"
 _LIBRARIES = ["painnet", "torch", "pytorch-lightning", "numpy", "scipy", "scikit-learn", "numba"]
 _LIBRARIES += ["lightgbm", "optuna", "timm", "torchaudio", "torchvision"]
 
@@ -96,6 +97,11 @@ class RunFolder:
     def fused(self) -> list[str]:
         """Where the runs lay whose predictions this one averages. Empty for a trained run."""
         return list(self.record().get("fused", {}).values())
+
+    @property
+    def embeds_in_half(self) -> bool | None:
+        """None until the run has begun. Its models must go on seeing what they learnt from."""
+        return self.record().get(HALF, False) if (self.path / "run.json").exists() else None
 
     def require_models(self) -> None:
         if runs := self.fused:
@@ -179,6 +185,7 @@ class RunFolder:
                     abandoned.unlink()
                 earlier = self.record() if (self.path / "run.json").exists() else {}
                 kept = {key: earlier[key] for key in earlier.keys() & {"libraries"}}
+                kept[HALF] = settings.half_embeddings
                 self._write_record(folds, identity=identity, **kept)
                 self._write_settings(settings.model_dump())
             yield

@@ -7,7 +7,7 @@ from painnet.config.parts import GROUPS_OF_PARTS, shipped
 from painnet.config.settings import Machine, Settings, check
 from painnet.core.storage import read_json
 from painnet.errors import PainnetError, listed
-from painnet.runs.folder import RunFolder
+from painnet.runs.folder import HALF, RunFolder
 
 
 def finished_run(machine: Machine) -> RunFolder:
@@ -31,7 +31,7 @@ def trusted_settings(
     saved = run.settings()
     if read_json(run.path / "metrics.json")["classes"]:
         saved["task"] = "classification"
-    settings = check(Settings, saved | machine.model_dump())
+    settings = check(Settings, saved | machine.model_dump() | {HALF: bool(run.embeds_in_half)})
     foreign = []
     for group in (*GROUPS_OF_PARTS, "search"):
         if group not in unused:

@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch import nn
 
+from painnet.core.cuda_graphs import record
 from painnet.models.networks.bilstm import BiLSTM
-from painnet.training.networks.cuda_graph import GraphedStep
 from painnet.training.networks.stacking import can_stack, fold_weights, stack
 
 FOLDS, BATCH, WIDTH, SIZE = 3, 5, 7, 4
@@ -74,7 +74,9 @@ def test_a_step_replays_as_a_cuda_graph():
         for kept, gradient in zip(gradients, found, strict=True):
             kept.copy_(gradient)
 
-    GraphedStep(step, inputs[0], gradients)(inputs[1])
+    graph, _ = record(lambda: step(inputs[0]), torch.cuda.Stream())
+    inputs[0] = inputs[1]
+    graph.replay()
     replayed = copy.deepcopy(gradients)
     step(inputs[1])
     torch.testing.assert_close(replayed, gradients)

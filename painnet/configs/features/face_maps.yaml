@@ -11,6 +11,7 @@ size: null  # pixels that the backbone sees each way; null: what it was trained 
 
 _about_:
   version: 1
+  embeds: true
   methods: >-
     Evenly spaced face crops of each clip, half of them mirrored, were described by the last three
     stages of a frozen pretrained image network, pooled on grids and over time

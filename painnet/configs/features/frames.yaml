@@ -15,5 +15,6 @@ views: 4  # augmented copies of each clip that a frozen backbone embeds; tuning 
 
 _about_:
   version: 1
+  embeds: true
   methods: >-
     Evenly spaced face crops of each clip were embedded by a pretrained image network

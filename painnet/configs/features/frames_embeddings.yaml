@@ -12,5 +12,6 @@ summaries: [mean, max]  # of each unit over the steps; also min and std
 
 _about_:
   version: 1
+  embeds: true
   methods: >-
     Evenly spaced face crops of each clip were embedded by a pretrained image network

@@ -12,5 +12,6 @@ tune_rate: 0.01  # their learning rate, as a share of the model's
 
 _about_:
   version: 1
+  embeds: true
   methods: >-
     Each sound was cut into log-mel spectrograms, which a pretrained image network embedded

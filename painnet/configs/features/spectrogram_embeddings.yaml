@@ -11,5 +11,6 @@ summaries: [mean, max]  # of each unit over the steps; also min and std
 
 _about_:
   version: 1
+  embeds: true
   methods: >-
     Each sound was cut into log-mel spectrograms, which a pretrained image network embedded

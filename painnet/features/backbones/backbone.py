@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import timm
 import torch
@@ -23,7 +23,7 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, weights: Path | None, size: int | None) -> None:
         super().__init__()
-        self.name = name
+        self.name, self.precision = name, torch.float32
         self.model = _pretrained(name.removeprefix("timm/"), weights)
         if isinstance(self.model, VGG):  # its dense layers are ImageNet's classifier
             self.model.add_module("pre_logits", nn.Identity())
@@ -46,13 +46,19 @@ class Backbone(nn.Module):
         """What gives a picture's embedding. A timm model without its classifier does."""
         return model
 
+    def halved(self) -> Self:
+        self.model.half()
+        self.precision = torch.float16
+        return self
+
     def forward(self, pictures: Tensor) -> Tensor:
         # No centre crop, which would cut off a chin or the lowest frequencies.
         resized = functional.interpolate(
             pictures.float(), self.size, mode=self.interpolation, antialias=True
         )
         inputs = (resized.clamp(0, 255) - self.mean) / self.sd
-        return self.model(inputs.contiguous(memory_format=torch.channels_last))
+        inputs = inputs.to(self.precision).contiguous(memory_format=torch.channels_last)
+        return self.model(inputs).float()
 
 
 def weights_file(weights: str | None) -> Path | None:

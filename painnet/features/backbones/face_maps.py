@@ -46,7 +46,7 @@ def extract(
     def gather(row_of: RowOf) -> Features:
         return rows_of_faces(corpus, extraction, cropping, row_of)
 
-    with taking_turns(gather) as in_turn:
+    with taking_turns(gather, not embed.on_gpu) as in_turn:
         features = in_turn(summarise)
     units = range(features.values.shape[1] // 2)
     names = [f"unit{unit}_{name}" for name in ("mean", "max") for unit in units]

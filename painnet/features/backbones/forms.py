@@ -58,7 +58,8 @@ def as_features(gather: Gather, extraction: Extraction, settings: BackboneSettin
             "A table of embeddings is neither fine-tuned nor augmented. Use model=vgg16_bilstm."
         )
     embed = Embedder(extraction, settings.backbone, settings.weights, settings.size)
-    with taking_turns(gather) as in_turn:
+    # Augmentation draws from a generator that all threads share.
+    with taking_turns(gather, settings.augment or not embed.on_gpu) as in_turn:
         if settings.tune_blocks:
             return _for_tuning(in_turn, PictureStore(extraction.cache), settings)
         if settings.summaries:
@@ -67,10 +68,14 @@ def as_features(gather: Gather, extraction: Extraction, settings: BackboneSettin
 
 
 @contextmanager
-def taking_turns(gather: Gather) -> Iterator[Gather]:
-    """Clips are decoded in many threads, and take turns at the backbone, which fills every core."""
+def taking_turns(gather: Gather, needed: bool) -> Iterator[Gather]:
+    """Clips are decoded in many threads, but on a CPU the backbone fills every core itself."""
     with ThreadPoolExecutor(1) as turns:
-        yield lambda row_of: gather(lambda clip: turns.submit(row_of, clip).result())
+
+        def in_turn(row_of: RowOf) -> Features:
+            return gather(lambda clip: turns.submit(row_of, clip).result())
+
+        yield in_turn if needed else gather
 
 
 def _table(gather: Gather, embed: Embedder, summaries: Sequence[str]) -> Features:

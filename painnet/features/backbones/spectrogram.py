@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from painnet.config.settings import check
+from painnet.core.threads import map_in_threads
 from painnet.corpora.corpus import Clip, Corpus
 from painnet.errors import PainnetError
 from painnet.features.backbones.forms import BackboneSettings, RowOf, Steps, as_features
@@ -36,13 +37,15 @@ def extract(
     cache.remove_abandoned_writes()
 
     def gather(row_of: RowOf) -> Features:
+        def row_or_reason(item: Described) -> np.ndarray | str:
+            return item if isinstance(item, str) else row_of(item["pictures"])
+
         values, unusable = None, {}
         drawn = describe_clips(corpus, extraction, draw, _CLIPS_IN_PART, "Spectrograms", cache)
-        for index, item in enumerate(drawn):
-            if isinstance(item, str):
-                unusable[index] = item
+        for index, row in enumerate(map_in_threads(row_or_reason, drawn, extraction.workers)):
+            if isinstance(row, str):
+                unusable[index] = row
                 continue
-            row = row_of(item["pictures"])
             if values is None:
                 values = np.zeros((len(corpus.samples), *row.shape), row.dtype)
             values[index] = row

@@ -2,11 +2,10 @@
 
 import re
 
-from painnet.config.parts import version_of
+from painnet.config.parts import about, version_of
 from painnet.config.settings import Section, Settings, bind
 from painnet.core.cache import Cache
 from painnet.core.progress import Reporter
-from painnet.core.threads import count_cores
 from painnet.corpora.corpus import Corpus, shares_of
 from painnet.digests import content_of
 from painnet.errors import PainnetError, WriteError
@@ -35,6 +34,16 @@ def extract(corpus: Corpus, settings: Settings, section: Section, reporter: Repo
     return join(pieces, len(corpus.samples), section["of"], sets)
 
 
+def can_embed_in_half(settings: Settings) -> bool:
+    sections = sets_of(settings.features).values()
+    embeds = any(about(own).embeds and not own.get("tune_blocks") for own in sections)
+    if not embeds or settings.precision == "float32":
+        return False
+    from painnet.core.devices import choose_device  # most studies need no torch
+
+    return choose_device(settings.first_device).type == "cuda"
+
+
 def _extract_set(
     corpus: Corpus, settings: Settings, section: Section, key: str, reporter: Reporter
 ) -> Features:
@@ -43,9 +52,7 @@ def _extract_set(
     cache = Cache(settings.cache_dir, [section, sources, list(map(content_of, section.values()))])
     cache.remove_abandoned_writes()
     skip_bad = bool(settings.data.get("skip_bad"))
-    device = settings.first_device
-    extraction = Extraction(cache, reporter, count_cores(settings.workers), device, skip_bad)
-    features: Features = describe(corpus, extraction)
+    features: Features = describe(corpus, Extraction.on(settings, cache, reporter, skip_bad))
     return features
 
 

@@ -8,6 +8,7 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
+from painnet.core.cuda_graphs import NotReplayable
 from painnet.core.interruption import Stop
 from painnet.core.progress import Advance, CurvePoint
 from painnet.core.storage import Arrays, nest
@@ -16,7 +17,7 @@ from painnet.datamodules.base import FoldDataModule
 from painnet.datamodules.changes import partners
 from painnet.datamodules.schedule import Epoch, Schedule
 from painnet.protocol.splits import Fold
-from painnet.training.networks.cuda_graph import GraphedStep
+from painnet.training.networks.graphed_step import GraphedStep, Step
 from painnet.training.networks.heads import Head
 from painnet.training.networks.history import History
 from painnet.training.networks.optimizers import Optimization, StackOptimizer
@@ -59,6 +60,7 @@ class StackInputs:
 class Listener:
     advance: Advance  # by steps of single folds
     epoch: Callable[[list[CurvePoint]], None]
+    say: Callable[[str], None]
 
 
 class FoldStack(LightningModule):
@@ -92,7 +94,7 @@ class FoldStack(LightningModule):
             self.best = {name: t.clone() for name, t in network.state_dict().items()}
         if stage is Stage.ADAPTATION:
             _freeze_statistics(network)
-        self._step: Callable[[Tensor], None] = self._take_step
+        self._step: Step = self._take_step
 
     @property
     def finished(self) -> bool:
@@ -104,7 +106,7 @@ class FoldStack(LightningModule):
 
     def training_step(self, epoch: Epoch, _: int) -> None:
         if self.graphed and not isinstance(self._step, GraphedStep):
-            self._step = GraphedStep(self._take_step, epoch.rows[0], self._tensors().values())
+            self._record_step(epoch.rows)
         generator = _default_generator(self.data.device)
         first = self.steps_done % self.recipe.schedule.steps
         for rows, seed in zip(epoch.rows[first:], epoch.seeds[first:].tolist(), strict=True):
@@ -120,6 +122,14 @@ class FoldStack(LightningModule):
 
     def on_train_end(self) -> None:
         self._step = self._take_step  # frees a recorded graph's memory
+
+    def _record_step(self, batches: Tensor) -> None:
+        state = self._tensors().values()
+        try:
+            self._step = GraphedStep(self._take_step, batches, state, self.loss_sum)
+        except NotReplayable as reason:
+            self.graphed = False
+            self.listener.say(f"Training without a CUDA graph, which is slower: {reason}.")
 
     def _take_step(self, rows: Tensor) -> None:
         losses = self._losses(rows, training=True).mean(dim=1)

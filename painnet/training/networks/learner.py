@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ class NetworkLearner:
         )
         steps = sum(own.steps for own in recipe.by_stage(self.network).values())
         with reporter.progress("Training", total * steps, trained * steps) as advance:
-            listener = Listener(advance, reporter.epoch)
+            listener = Listener(advance, reporter.epoch, cache(reporter.say))  # each line once
             with closing(self._train(waiting, devices, workspace, listener)) as outcomes:
                 for finished, models in outcomes:
                     if models is not None:

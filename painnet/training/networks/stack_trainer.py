@@ -2,7 +2,6 @@
 
 import gc
 import pkgutil
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from painnet.config.settings import Settings, bind, take
-from painnet.core.devices import borrowed, keep_freed_memory
+from painnet.core.devices import borrowed, keep_freed_memory, without_tf32
 from painnet.core.storage import Arrays, group_of, nest
 from painnet.datamodules.augmentation import Augmenter
 from painnet.datamodules.base import FoldDataModule
@@ -79,7 +78,7 @@ class StackTrainer:
     def train(self, job: StackJob, listener: Listener) -> list[FoldModel] | None:
         """None if the stack does not fit in the device's memory."""
         keep_freed_memory()
-        with borrowed(self.device, job.threads), _without_tf32():
+        with borrowed(self.device, job.threads):
             try:
                 return self._train(job, listener)
             except torch.OutOfMemoryError:
@@ -116,7 +115,7 @@ class StackTrainer:
     def _outputs(self, weights: Arrays, rows: np.ndarray) -> Tensor:
         self._predictor.load_state_dict({name: torch.from_numpy(a) for name, a in weights.items()})
         size = max(1, _NUMBERS_IN_PREDICTION_BATCH // int(np.prod(self.data.input_shape)))
-        with _without_tf32():
+        with without_tf32():
             return torch.cat(
                 [
                     self._predictor(self.data.inputs(batch, training=False))
@@ -189,14 +188,6 @@ class StackTrainer:
 def _failure(histories: dict[Stage, History], index: int, fold: Fold) -> str | None:
     own = [h for stage, h in histories.items() if stage is not Stage.ADAPTATION or len(fold.adapt)]
     return next(filter(None, (history.failure(index) for history in own)), None)
-
-
-def _without_tf32() -> AbstractContextManager[None]:
-    """So that float32 on a GPU agrees with a CPU."""
-    cudnn = torch.backends.cudnn
-    return cudnn.flags(
-        cudnn.enabled, cudnn.benchmark, deterministic=cudnn.deterministic, allow_tf32=False
-    )
 
 
 def _datamodule(features: Features, takes_groups: bool) -> type[FoldDataModule]:

@@ -12,9 +12,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from painnet.training.networks.shifted_products import convolve
 from painnet.training.networks.stacked_lstm import StackedLSTM
 
 _ELEMENTWISE = (nn.ReLU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Sigmoid, nn.Identity)
+# On a GPU, cuDNN is faster for fewer folds or longer kernels.
+_FEWEST_SHIFTED_FOLDS, _MOST_SHIFTED_TAPS = 2, 9
 
 
 def _to_channels(rows: Tensor, folds: int) -> Tensor:
@@ -87,6 +90,20 @@ class StackedLinear(StackedLayer):
 class StackedConv1d(StackedLayer):
     def compute(self, channels: Tensor) -> Tensor:
         plain = self.plain
+        suits = plain.stride == (1,) and plain.groups == 1 and not isinstance(plain.padding, str)
+        suits &= self.folds >= _FEWEST_SHIFTED_FOLDS and plain.kernel_size[0] <= _MOST_SHIFTED_TAPS
+        return self.by_shifts(channels) if channels.is_cuda and suits else self.by_groups(channels)
+
+    def by_shifts(self, channels: Tensor) -> Tensor:
+        (padding,), (dilation,) = self.plain.padding, self.plain.dilation
+        inputs = channels.transpose(1, 3)
+        inputs = functional.pad(inputs, (0, 0, 0, 0, padding, padding)) if padding else inputs
+        weight = self.weight.unflatten(0, (self.folds, -1)).transpose(1, 3).contiguous()
+        bias = None if self.bias is None else self.bias.view(self.folds, -1)
+        return convolve(inputs, weight, bias, dilation).transpose(1, 3)
+
+    def by_groups(self, channels: Tensor) -> Tensor:
+        plain = self.plain
         outputs = functional.conv2d(
             _to_pictures(channels),
             self.weight.unsqueeze(2),
@@ -101,7 +118,10 @@ class StackedConv1d(StackedLayer):
 
 class StackedAveragePool(StackedLayer):
     def compute(self, channels: Tensor) -> Tensor:
-        pictures, size = _to_pictures(channels), self.plain.output_size
+        size = self.plain.output_size
+        if size == 1 and channels.is_cuda:  # a sum's gradient takes no pass of its own
+            return channels.sum(3, keepdim=True, dtype=channels.dtype) / channels.shape[3]
+        pictures = _to_pictures(channels)
         if size == 1:  # as a mean, its gradient would come back channels-first
             return _from_pictures(functional.avg_pool2d(pictures, pictures.shape[2:]), self.folds)
         return _from_pictures(functional.adaptive_avg_pool2d(pictures, (1, size)), self.folds)

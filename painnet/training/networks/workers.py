@@ -69,6 +69,8 @@ def train_in_workers(
                 listener.advance(content)
             elif kind == "epoch":
                 listener.epoch(content)
+            elif kind == "say":
+                listener.say(content)
             elif kind == "error":
                 raise PainnetError(content)
             elif kind == "ended":
@@ -167,7 +169,11 @@ def _serve() -> None:
             unreported, reported_at = 0, time.monotonic()
 
     threading.Thread(target=listen, daemon=True).start()
-    listener = Listener(advance, lambda points: _send(replies, ("epoch", points)))
+    listener = Listener(
+        advance,
+        lambda points: _send(replies, ("epoch", points)),
+        lambda text: _send(replies, ("say", text)),
+    )
     settings, problem, shared, device, given = requests.get()
     OBJECTS.update(pickle.loads(given))
     features = replace(problem.features, values=np.load(shared, mmap_mode="c"))

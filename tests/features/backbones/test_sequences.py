@@ -10,12 +10,14 @@ import pytest
 import timm
 import torch
 from backbones import WAYS, random_weights
+from safetensors.torch import load_file, save_file
 
 import painnet
 from painnet.config.composition import compose_settings
 from painnet.config.settings import Settings
 from painnet.core.cache import Cache
 from painnet.core.progress import Reporter
+from painnet.core.threads import map_in_threads
 from painnet.corpora.corpus import Clip, Clips
 from painnet.datamodules.pictures import PictureDataModule
 from painnet.datamodules.sequences import SequenceDataModule
@@ -28,6 +30,7 @@ from painnet.features.backbones.tuning import Tunable
 from painnet.features.extraction import Extraction
 from painnet.formats.sound import Sound
 from painnet.protocol.preparation import prepare, read_corpus
+from painnet.runs.folder import RunFolder
 from painnet.training.networks.learner import NetworkLearner
 
 RATE = 16_000
@@ -63,8 +66,8 @@ def pictures(*shape):
     return np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
 
 
-def embedder(folder, weights, device="cpu"):
-    extraction = Extraction(Cache(str(folder), None), Reporter(), 1, device, False)
+def embedder(folder, weights, device="cpu", half=False):
+    extraction = Extraction(Cache(str(folder), None), Reporter(), 1, device, False, half)
     return Embedder(extraction, "test_resnet", str(weights), 32)
 
 
@@ -280,6 +283,40 @@ def test_a_gpu_embeds_as_a_cpu_does(weights, tmp_path):
     clip = pictures(4, 1, 128, 64)
     found, expected = (embedder(tmp_path / d, weights, d)(clip) for d in ("cuda", "cpu"))
     np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.gpu
+def test_half_precision_is_near_has_its_own_cache_and_ignores_other_clips(weights, tmp_path):
+    clips = [clip[: 1 + i % 5] for i, clip in enumerate(pictures(60, 5, 1, 128, 64))]
+    exact = np.concatenate([*map(embedder(tmp_path, weights, "cuda"), clips)])
+    alone = np.concatenate([*map(embedder(tmp_path, weights, "cuda", half=True), clips)])
+    assert 0 < np.linalg.norm(alone - exact) < 3e-3 * np.linalg.norm(exact)
+    embed = embedder(tmp_path / "threads", weights, "cuda", half=True)
+    np.testing.assert_array_equal(np.concatenate([*map_in_threads(embed, clips, 8)]), alone)
+
+
+@pytest.mark.gpu
+def test_what_overflows_half_precision_is_embedded_in_float32(weights, tmp_path):
+    state = load_file(weights)
+    save_file(state | {"bn1.weight": 1e6 * state["bn1.weight"]}, large := tmp_path / weights.name)
+    clip = pictures(4, 1, 128, 64)
+    found, expected = (embedder(tmp_path, large, d, half=True)(clip) for d in ("cuda", "cpu"))
+    assert np.linalg.norm(found - expected) < 1e-4 * np.linalg.norm(expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("first", "half"), [("device=cuda", True), ("device=cpu", False), ("precision=float32", False)]
+)
+def test_a_run_keeps_the_precision_of_its_embeddings(first, half, small, tmp_path):
+    run_dir = f"run_dir={tmp_path}"
+    study = [*small, *WAYS["frozen"], "device=cuda", run_dir]
+    assert painnet.train(*study, first, "shard=1/2", quiet=True) is None
+    trained = painnet.train(*study, quiet=True).predictions.iloc[:, -1]
+    assert RunFolder(tmp_path).embeds_in_half == half
+    for device, tolerance in (("cuda", 2e-5), ("cpu", 5e-3 if half else 2e-5)):
+        again = painnet.evaluate(run_dir, f"device={device}", small[-1], quiet=True).predictions
+        np.testing.assert_allclose(again.iloc[:, -1], trained, atol=tolerance)
 
 
 @pytest.mark.gpu
