@@ -26,7 +26,7 @@ def simulated_embeddings(corpus, extraction, **unused):
     return Features(
         _embeddings(tuple(subjects), tuple(labels)),
         [f"unit{number}" for number in range(WIDTH)],
-        datamodule="painnet.datamodules.sequences.SequenceDataModule",
+        sequence="embeddings",
     )
 
 

@@ -167,7 +167,7 @@ def follow(page_files, corpora, tmp_path, monkeypatch, capsys):
     shutil.copytree(page_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    train, namespace = painnet.train, {"__name__": "__main__"}
+    train, namespace, ran = painnet.train, {"__name__": "__main__"}, []
 
     def small_train(*settings, **given):
         if "data" not in given:
@@ -192,9 +192,10 @@ def follow(page_files, corpora, tmp_path, monkeypatch, capsys):
             study.validate()
             words, for_real = study.shrunk() if for_real else words, for_real and study.is_offline
         if for_real and words[0] != "upload":
-            # A user's own parts meet a process in which no library is loaded yet.
+            # A page's first command, and a user's own parts, meet no library already loaded.
             is_own = words[0] == "train" and "--config-dir" in words
-            assert (in_new_process if is_own else status_of)(words) == 0
+            assert (in_new_process if is_own or not ran else status_of)(words) == 0
+            ran.append(words)
         else:
             look_up(words)
 

@@ -43,8 +43,7 @@ def problem_of(size: Size, usual: int, form: str, regression: bool = False) -> P
     if form == "table":
         features = Features(values, names, blocks=[Block("table", slice(0, len(names)), True)])
     if form == "sequence":
-        datamodule = "painnet.datamodules.sequences.SequenceDataModule"
-        features = Features(features.values, names, datamodule=datamodule)
+        features = Features(features.values, names, sequence="embeddings")
     if regression:
         return Problem(features, labels.astype(float), subjects, Task(None))
     return Problem(features, labels, subjects, Task([str(n) for n in range(size.classes)]))

@@ -175,8 +175,8 @@ class _Held:
 
 
 def inputs_of(features: Features) -> Inputs:
-    if features.datamodule:
-        return ClipInputs(features) if hasattr(features, "store") else SequenceInputs(features)
+    if features.sequence:
+        return (ClipInputs if features.sequence == "pictures" else SequenceInputs)(features)
     if features.values.ndim == 2:
         return JoinedInputs(features) if features.blocks else Inputs(features)
     return WindowInputs(features)

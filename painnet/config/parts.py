@@ -28,6 +28,9 @@ class About(BaseModel):
 
     version: int = 1  # of a shipped part; raised whenever its results change
     methods: str | None = None  # its words in the methods paragraph
+    # More sentences, each under when it holds: always, classes, or the name of a setting in use.
+    details: dict[str, str] = {}
+    weighs_samples: bool = False  # a model that balances classes without drawing subsets
     as_in: str | None = None  # the study that used it so
     search: dict[str, Any] = {}  # a model's usual search space
     one_cohort: bool = False  # a subject's name means one person, wherever the files lie

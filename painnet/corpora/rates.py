@@ -1,10 +1,10 @@
 """Bringing a channel to another rate."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
+from painnet.core.resampling import interpolate, resample_signal
 from painnet.corpora.corpus import Trace
 
 SAME_RATE = 1e-3  # a clock column gives a rate only so exactly
@@ -17,7 +17,7 @@ def at_rate(trace: Trace, rate: float, windows_alone: bool, anti_alias: bool = T
     """
     if math.isclose(trace.rate, rate, rel_tol=SAME_RATE):
         return trace
-    change = _resampled if anti_alias else _picked
+    change = resample_signal if anti_alias else _picked
     if not windows_alone:
         scale = rate / trace.rate
         starts = np.floor(trace.starts * scale).astype(np.int64)
@@ -34,28 +34,4 @@ def at_rate(trace: Trace, rate: float, windows_alone: bool, anti_alias: bool = T
 
 
 def _picked(values: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
-    places = np.arange(round(len(values) * new_rate / rate)) * (rate / new_rate)
-    return values.take(places.round().astype(int), mode="clip")
-
-
-def _resampled(values: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
-    from scipy.signal import resample_poly
-
-    known, steps = np.isfinite(values), np.arange(len(values))
-    places = np.arange(round(len(values) * new_rate / rate)) * (rate / new_rate)
-    if not known.any():
-        return np.full(len(places), np.nan)
-    filled = np.interp(steps, steps[known], values[known])
-    # The filter's ripple grows with the level, so the line between the ends goes round it.
-    ends = [0, len(values) - 1], filled[[0, -1]]
-    ratio = Fraction(new_rate / rate).limit_denominator(max(500, math.ceil(rate / new_rate)))
-    changed = resample_poly(
-        filled - np.interp(steps, *ends),
-        ratio.numerator,
-        ratio.denominator,
-        window=("kaiser", 8),
-        padtype="antireflect",
-    )
-    changed = np.interp(places, np.arange(len(changed)) / float(ratio), changed)
-    missing = np.interp(places, steps, known.astype(float)) < 0.5
-    return np.where(missing, np.nan, changed + np.interp(places, *ends))
+    return interpolate(values, rate, new_rate, round(len(values) * new_rate / rate), "nearest")

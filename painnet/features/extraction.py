@@ -12,6 +12,8 @@ from painnet.core.progress import Reporter
 from painnet.core.threads import count_cores
 
 WindowScaling = Literal["amplitude", "window", "range", "paper"]
+# A sample is (steps, width); (views, steps, width), where training draws a view; or a clip's key.
+SequenceKind = Literal["embeddings", "views", "pictures"]
 Membership = tuple[str, str, int]  # a level such as `channel`, a group at that level, and a column
 Grouping = Callable[[Sequence[str]], Iterator[Membership]]  # of a table's names, or some of them
 
@@ -55,7 +57,7 @@ class Features:
     standardise: bool = True  # false for histograms, whose columns are comparable as they are
     grouping: Grouping | None = None  # which columns belong together
     blocks: list[Block] = field(default_factory=list)  # of a joined table, in column order
-    datamodule: str | None = None  # a `FoldDataModule`, for what is neither a table nor windows
+    sequence: SequenceKind | None = None  # for what is neither a table nor windows
     seconds: float | None = None  # of each window, where all must be as long; new data is cut alike
     unusable: dict[int, str] = field(default_factory=dict)  # rows to leave out, and why
     gaps: dict[str, dict[int, str]] = field(default_factory=dict)  # why rows lack each block

@@ -1,4 +1,4 @@
-"""Butterworth filters, gap bridging and resampling, along the last axis."""
+"""Butterworth filters and gap bridging, along the last axis."""
 
 from functools import lru_cache, partial
 from typing import Annotated, Self
@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from scipy.signal import butter, sosfilt, sosfiltfilt
 
 from painnet.config.settings import Checked
+from painnet.core.resampling import interpolate
 
 # A rate this many times a band's upper edge carries the band, with room for the filter's skirt.
 RATE_PER_BAND = 2.5
@@ -88,10 +89,7 @@ def resample(
         return values
     if new_rate < rate and (edge is None or edge * RATE_PER_BAND > new_rate):
         values = Filter(lowpass=new_rate / RATE_PER_BAND).apply(values, rate)
-    positions = np.minimum(np.arange(count) * (rate / new_rate), length - 1)
-    before = positions.astype(int)
-    after = np.minimum(before + 1, length - 1)
-    return values[..., before] + (positions - before) * (values[..., after] - values[..., before])
+    return interpolate(values, rate, new_rate, count, "linear")
 
 
 def _carried(corner: float | None, rate: float) -> float | None:

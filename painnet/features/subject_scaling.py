@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from painnet.config.settings import Settings
 from painnet.core.caveats import Caveat, CaveatKind
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
@@ -32,6 +33,15 @@ class Baseline(NamedTuple):
 
     centre: np.ndarray
     scale: np.ndarray
+
+
+def scaled_by_person(
+    features: Features, subjects: pd.Series, settings: Settings, baselines: Mapping[str, Baseline]
+) -> Features:
+    """As the settings ask, in training and in prediction alike."""
+    if settings.subject_zscore:
+        return zscore_each_subject(features, subjects)
+    return scale_by_baselines(features, subjects, baselines) if settings.baseline else features
 
 
 def zscore_each_subject(features: Features, subjects: pd.Series) -> Features:
@@ -101,5 +111,5 @@ def scale_by_baselines(
 
 
 def _require_arrays(features: Features, key: str) -> None:
-    if features.datamodule is not None:
+    if features.sequence:
         raise PainnetError(f"{key} applies to feature tables and raw windows. Turn it off.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from painnet.core.resampling import resample_sound
 from painnet.errors import BadSample
 
 if TYPE_CHECKING:
@@ -33,9 +34,7 @@ class Sound:
     def at_rate(self, rate: int) -> "Sound":
         if rate == self.rate:
             return self
-        from painnet.formats.resampling import resample
-
-        return Sound(resample(self.values, self.rate, rate), rate)
+        return Sound(resample_sound(self.values, self.rate, rate), rate)
 
 
 def read_sound(path: str | Path, start: float = 0.0, end: float | None = None) -> Sound:

@@ -32,8 +32,12 @@ def recipe(offered: Mapping[str, tuple[str, int, bool]]) -> list[RecipeMember]:
         if curved and modality == "table":  # columns of any kind, which may well interact
             share = min(max(0.3, _FEWEST_COLUMNS_IN_TREE / columns), 1)
             trees = _section("model/boosted_trees", colsample_bytree=share)
-            parts.append(RecipeMember(f"{name} by trees", sets, trees))
+            parts.append(RecipeMember(by_trees(name), sets, trees))
     return parts
+
+
+def by_trees(member: str) -> str:
+    return f"{member} by trees"
 
 
 def _section(target: str, **settings: Any) -> dict[str, Any]:

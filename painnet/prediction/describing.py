@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from painnet.features.extraction import Extraction, Features
 from painnet.features.joined import Piece, join
 from painnet.prediction.card import FeatureSetCard
 from painnet.prediction.conforming import Conformer
+from painnet.prediction.flags import FlagKind, Flags, flagged, merged
 from painnet.prediction.ranges import far_outside
 
-WITHOUT = "predicted without "
+Said = TypeVar("Said")
+
 _BAND = re.compile(r"@(\d+)Hz$")
 _SHORT = "shorter than the training windows"
 
@@ -29,7 +32,7 @@ class Described:
 
     samples: pd.DataFrame
     features: Features
-    flags: dict[int, str]
+    flags: Flags
     notes: list[str]
 
 
@@ -59,7 +62,8 @@ class Describer:
         short = dict.fromkeys(conform.too_short, _SHORT)
         features = replace(features, unusable=features.unusable | short)
         far = far_outside(features, set_card.channels, set_card.modality, self._ranges)
-        return Described(corpus.samples, features, _merged([conform.flags, far]), [*conform.notes])
+        flags = merged(flagged(FlagKind.UNLIKE, conform.flags), flagged(FlagKind.FAR, far))
+        return Described(corpus.samples, features, flags, [*conform.notes])
 
     def nothing(self, count: int, reason: str) -> Features:
         values = np.full((count, *self.set_card.shape), np.nan)
@@ -109,21 +113,21 @@ def describe_joined(
         notes += part.notes
     sections = {name: own.section for name, own in sets.items()}
     features = join(pieces, len(corpus.samples), list(sets), sections)
-    return Described(corpus.samples, features, _merged(flags), list(dict.fromkeys(notes)))
+    return Described(corpus.samples, features, merged(*flags), list(dict.fromkeys(notes)))
 
 
-def flags_with_gaps(part: Described) -> dict[int, str]:
+def flags_with_gaps(part: Described) -> Flags:
     gaps = [
-        {row: f"{WITHOUT}{name} ({why})" for row, why in reasons.items()}
+        {row: f"predicted without {name} ({why})" for row, why in reasons.items()}
         for name, reasons in part.features.gaps.items()
     ]
-    return _merged([*gaps, part.flags])
+    return merged(*(flagged(FlagKind.LACKING, own) for own in gaps), part.flags)
 
 
 def concatenated(parts: list[Described]) -> Described:
     firsts = np.cumsum([0, *(len(part.samples) for part in parts[:-1])]).tolist()
 
-    def moved(of_part: Callable[[Described], dict[int, str]]) -> dict[int, str]:
+    def moved(of_part: Callable[[Described], dict[int, Said]]) -> dict[int, Said]:
         placed = zip(firsts, parts, strict=True)
         return {at + row: text for at, part in placed for row, text in of_part(part).items()}
 
@@ -155,11 +159,6 @@ class NoCache(Cache):
 
     def remove_abandoned_writes(self) -> None:
         pass
-
-
-def _merged(flags: list[dict[int, str]]) -> dict[int, str]:
-    rows = {row for own in flags for row in own}
-    return {r: "; ".join(dict.fromkeys(own[r] for own in flags if r in own)) for r in sorted(rows)}
 
 
 def _band(section: Section, set_card: FeatureSetCard) -> Section:

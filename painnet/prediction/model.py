@@ -16,12 +16,7 @@ from painnet.digests import content_of
 from painnet.errors import PainnetError, listed
 from painnet.features.extraction import Extraction, Features
 from painnet.features.joined import sets_of
-from painnet.features.subject_scaling import (
-    Baseline,
-    fit_baselines,
-    scale_by_baselines,
-    zscore_each_subject,
-)
+from painnet.features.subject_scaling import Baseline, fit_baselines, scaled_by_person
 from painnet.prediction.card import Card, FeatureSetCard, part_name
 from painnet.prediction.describing import (
     Described,
@@ -31,6 +26,7 @@ from painnet.prediction.describing import (
     describe_joined,
     flags_with_gaps,
 )
+from painnet.prediction.flags import FlagKind, flagged, in_words
 from painnet.protocol.positive import positive_class
 from painnet.protocol.preparation.baselines import baseline_labels
 from painnet.protocol.problem import Problem
@@ -42,7 +38,6 @@ from painnet.training.contract import Predicted, Predictor
 from painnet.training.learners import make_learner
 from painnet.training.search.space import as_chosen
 
-UNUSABLE = "unusable: "
 NEEDS_SUBJECTS = (
     "This model was trained with subject_zscore=true, so it needs several samples of each person. "
     "Give the data a subject column, or name the person of input= with subject=NAME."
@@ -103,7 +98,7 @@ class Model:
             baselines = self.baselines([self.describe(baseline or self.resting(data), Reporter())])
         elif baseline:
             raise PainnetError("This model was trained without baseline=, so it takes none.")
-        return self.tabulate([self.describe(data, Reporter())], baselines)
+        return in_words(self.tabulate([self.describe(data, Reporter())], baselines))
 
     def describe(self, corpus: Corpus, reporter: Reporter, skip_bad: bool = False) -> Described:
         settings = self.settings
@@ -146,15 +141,12 @@ class Model:
         return pd.concat(tables, ignore_index=True)
 
     def scaled(self, part: Described, baselines: Baselines | None = None) -> Described:
-        features, subjects = part.features, part.samples["subject"]
-        if self.settings.subject_zscore:
-            features = zscore_each_subject(features, subjects)
-        elif self.settings.baseline:
-            features = scale_by_baselines(features, subjects, baselines or {})
+        subjects = part.samples["subject"]
+        features = scaled_by_person(part.features, subjects, self.settings, baselines or {})
         return replace(part, features=features)
 
     def table_of(self, part: Described) -> pd.DataFrame:
-        """`part` is `scaled` already. An unusable sample has a row with no prediction."""
+        """`part` is `scaled` already. The column `flag` holds `Flag`s, not yet words."""
         samples, unusable = part.samples, dict(part.features.unusable)
         count, classes = len(samples), self.task.classes or []
         rows = np.delete(np.arange(count), list(unusable))
@@ -166,14 +158,14 @@ class Model:
             unusable |= dict.fromkeys(rows[~finite].tolist(), "the model gives no number for it")
             predictions[rows[finite]] = self.task.decode(predicted.targets[finite])
             probabilities[rows[finite]] = predicted.probabilities[finite]
-        flags = flags_with_gaps(part) | {row: UNUSABLE + why for row, why in unusable.items()}
+        flags = flags_with_gaps(part) | flagged(FlagKind.UNUSABLE, unusable)
         kept = ["sample", *["subject"] * bool((samples["subject"] != "").any())]
         kept += [name for name in ("start", "end") if name in samples]
         return pd.DataFrame(
             {name: samples[name] for name in kept}
             | {"prediction": predictions}
             | {f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
-            | {"flag": [flags.get(row, "") for row in range(count)]}
+            | {"flag": [flags.get(row, ()) for row in range(count)]}
         )
 
     def _predict(self, features: Features, rows: np.ndarray) -> Predicted:

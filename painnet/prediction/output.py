@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from painnet.errors import PainnetError, listed
-from painnet.prediction.model import UNUSABLE
+from painnet.prediction.flags import describe_flags
 
 _MOST_HEADER_BYTES = 2**20
 
@@ -41,21 +41,6 @@ def describe_predictions(table: pd.DataFrame, classes: list[str] | None) -> list
         found = f"{predicted.min():.3g} to {predicted.max():.3g}"
     lines = [f"Predicted {len(predicted):,} of {len(table):,} samples: {found}."]
     return lines + describe_flags(table)
-
-
-def describe_flags(table: pd.DataFrame) -> list[str]:
-    flagged = table[table["flag"] != ""]
-    groups = sorted(flagged.groupby("flag")["sample"], key=lambda group: -len(group[1]))
-    lines = [
-        f"{'Left out' if str(flag).startswith(UNUSABLE) else 'Warning for'} {len(names):,} "
-        f"sample{'s' * (len(names) > 1)}: {str(flag).removeprefix(UNUSABLE)} ({listed(names, 2)})."
-        for flag, names in groups[:6]
-    ]
-    if others := sum(len(names) for _, names in groups[6:]):
-        lines.append(f"{others:,} more samples have other flags.")
-    if flagged["flag"].str.contains("far outside").any():
-        lines.append("Check the units: predictions for such input cannot be relied on.")
-    return lines
 
 
 def _header(path: Path) -> bytes:

@@ -19,7 +19,8 @@ from painnet.features.extraction import Features
 from painnet.formats.signals import SignalSettings
 from painnet.prediction.describing import Described
 from painnet.prediction.files import Slide, samples_of_file
-from painnet.prediction.model import NEEDS_SUBJECTS, UNUSABLE, Baselines, Model
+from painnet.prediction.flags import in_words, words_of
+from painnet.prediction.model import NEEDS_SUBJECTS, Baselines, Model
 from painnet.prediction.output import check_output, describe_predictions, plot_path
 from painnet.prediction.request import Request, read_for
 from painnet.protocol.preparation.reading import filters_windows_alone
@@ -72,11 +73,12 @@ def predict(
         parts = iter([model.describe(corpus, reporter, bool(section.get("skip_bad")))])
     table = model.tabulate(_announced(parts, reporter), baselines)
     if table["prediction"].isna().all():
-        reason = table["flag"].mode()[0].removeprefix(UNUSABLE).rstrip(".")
+        reason = table["flag"].map(words_of).mode()[0].rstrip(".")
         raise PainnetError(f"No sample can be predicted: {reason}.")
     caveats = model.caveats
     for line in describe_predictions(table, model.task.classes):
         reporter.say(line)
+    table = in_words(table)
     for caveat in caveats:
         reporter.say(f"Note: {caveat}")
     if output:

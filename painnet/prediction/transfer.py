@@ -18,9 +18,9 @@ from painnet.formats.tables.numerals import number_in
 from painnet.formats.tables.sheet import folded
 from painnet.prediction import people
 from painnet.prediction.card import each_set, part_name
-from painnet.prediction.describing import WITHOUT, Described
-from painnet.prediction.model import UNUSABLE, Model
-from painnet.prediction.output import describe_flags
+from painnet.prediction.describing import Described
+from painnet.prediction.flags import FlagKind, describe_flags, having, in_words, words_of
+from painnet.prediction.model import Model
 from painnet.prediction.request import Request, read_for
 from painnet.protocol.preparation.baselines import SERVES, baseline_labels, draw_baseline
 from painnet.report.terminal import describe_corpus, describe_left_out
@@ -48,7 +48,7 @@ def transfer(model: Model, request: Request, choices: Sequence[str], reporter: R
     table = model.table_of(described).assign(subject=samples["subject"])
     table.insert(2, "label", labels)
 
-    reasons = table["flag"].str.removeprefix(UNUSABLE).where(table["prediction"].isna())
+    reasons = table["flag"].map(words_of).where(table["prediction"].isna())
     unknown = "the model does not know the label " + samples["label"]
     reasons = reasons.mask(labels.isna(), unknown)
     reasons = reasons.where(chosen, OTHER_CLASS).mask(samples.index.isin(serving), SERVES)
@@ -78,14 +78,13 @@ def transfer(model: Model, request: Request, choices: Sequence[str], reporter: R
             f"{listed(namesakes)} share a name with a training subject, but no corpus or "
             "recording, and count as unseen. If they are the same people, set same_people=true."
         )
-    if lacking := int(table["flag"].str.startswith(WITHOUT).sum()):
+    if lacking := int(having(table, FlagKind.LACKING).sum()):
         caveats.append(f"{lacking:,} of the scored samples lack some of the model's feature sets.")
-    if flagged := int(
-        (table["flag"].str.replace(f"{WITHOUT}[^;]*;? ?", "", regex=True) != "").sum()
-    ):
+    if flagged := int(having(table, FlagKind.FAR, FlagKind.UNLIKE).sum()):
         caveats.append(
             f"{flagged:,} of the scored samples are flagged as unlike the training data."
         )
+    table = in_words(table)
     metrics = study_metrics(
         HeldOut(table, model.task, None if card.classes else {"0": [card.trivial]}, model.positive),
         folds=1,
@@ -142,13 +141,13 @@ def _seen(
     card, subjects = model.card, corpus.samples["subject"]
     contents = people.contents_of(corpus, model.settings.cache_dir)
     matches = {who: card.contents[key] for key, who in contents.items() if key in card.contents}
-    for of_set, features, having in each_set(described.features):
+    for of_set, features, held in each_set(described.features):
         sketches = model.final.part(part_name("sketches", of_set))
-        having = np.setdiff1d(having, list(described.features.unusable)).astype(int)
-        if not len(having) or not len(sketches["points"]):
+        held = np.setdiff1d(held, list(described.features.unusable)).astype(int)
+        if not len(held) or not len(sketches["points"]):
             continue
         alike = np.full(len(subjects), -1)
-        alike[having] = people.matching_subjects(features.values, having, sketches)
+        alike[held] = people.matching_subjects(features.values, held, sketches)
         for name, rows in subjects.groupby(subjects).indices.items():
             for trained, count in Counter(alike[rows][alike[rows] >= 0].tolist()).most_common(1):
                 # One sample alike may be two dead sensors.

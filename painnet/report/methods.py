@@ -13,6 +13,7 @@ from painnet.config.parts import about, is_shipped
 from painnet.config.settings import DESCRIPTIVE_KEYS, USUAL_VALIDATION, Removals, Section
 from painnet.errors import listed
 from painnet.features.joined import is_joined
+from painnet.models.auto import by_trees
 from painnet.protocol.preparation.notes import describe_removals
 from painnet.report.phrases import CHANGES, FILTERING, SCALING, SEARCHES
 from painnet.report.record import Record
@@ -172,10 +173,9 @@ def _model(record: Record, settings: Section) -> list[str]:
     unused = _unused_by_svm(record, model) if known and "kernel" in model else []
     values = _values(model, "features", *unused, *(_TRAINING if is_network else ()))
     sentences = [f"The model was {words or own}{values}."]
-    if is_ridge := model.get("_target_") == "model/ridge":
-        sentences += _ridge(model, bool(record.classes))
-    if model.get("family") == "recipe" and known:
-        sentences += _auto(record)
+    holds = model | {"always": True, "classes": record.classes}
+    holds["trees"] = any(by_trees(name) in _members(record) for name in _members(record))
+    sentences += [text for when, text in about(model).details.items() if holds.get(when)]
     sentences += [
         f"Each fold chose {key} by cross-validation on its own training subjects."
         for key in ("C", "alpha")
@@ -187,31 +187,12 @@ def _model(record: Record, settings: Section) -> list[str]:
         sentences.append("Classes were weighted equally in training.")
     if record.metrics["balancing"] == "people":
         sentences.append("Every fit had equally many subjects, and samples, of each class.")
-    elif record.metrics["balancing"] == "samples" and not (is_network or is_ridge):
+    elif record.metrics["balancing"] == "samples" and not (
+        is_network or about(model).weighs_samples
+    ):
         but = ", except those of ridge regression," * (model.get("family") == "recipe")
         sentences.append(f"Fits{but} were averaged over balanced subsets of the samples.")
     return sentences
-
-
-def _ridge(model: Section, classifies: bool) -> list[str]:
-    ranks = "Its inputs were polynomials of each column's rank among the training samples."
-    indicators = (
-        "It was fitted to class indicators, and its scores were turned into probabilities by a "
-        "softmax, calibrated on training subjects that inner fits left out."
-    )
-    return [ranks] * bool(model.get("degree")) + [indicators] * classifies
-
-
-def _auto(record: Record) -> list[str]:
-    trees = "Gradient-boosted trees, by LightGBM (Ke et al., 2017), were fitted to the same table."
-    return [
-        "Each feature set had its own regression, and those of signals shared one. Its inputs were "
-        "cubic polynomials of each column's rank among the training samples, or for histograms and "
-        "sets of over 4,096 columns the columns themselves.",
-        *_ridge({}, bool(record.classes)),
-        "Each fold chose the penalty by cross-validation on its own training subjects.",
-        *[trees] * any(name.endswith(" by trees") for name in _members(record)),
-    ]
 
 
 def _members(record: Record) -> list[str]:

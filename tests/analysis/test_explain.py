@@ -144,8 +144,8 @@ def test_a_planted_channel_and_moment(study, tmp_path):
 def test_steps_of_sequences_in_any_batching(monkeypatch, room, views):
     monkeypatch.setattr(importance, "_NUMBERS_AT_ONCE", room)
     values = np.random.default_rng(0).normal(size=(20, 2, 6, 4))
-    kind = "painnet.datamodules.sequences." + ("View" if views else "Sequence") + "DataModule"
-    inputs = inputs_of(Features(values if views else values[:, 0], [], datamodule=kind))
+    kind = "views" if views else "embeddings"
+    inputs = inputs_of(Features(values if views else values[:, 0], [], sequence=kind))
     parts, _ = chosen_parts(inputs, None, None, {})
     rows, donors = np.arange(10, 20), importance.draw_donors(np.arange(20) // 10, 3, 0)[:, 10:]
     assert (np.sort(donors) == rows).all()

@@ -8,7 +8,7 @@ FACES = ["features=frames", "features.crop_size=32", "features.cropped=true"]
 WAYS = {
     "frozen": ["features=spectrogram"],
     "tuned": ["features=spectrogram", "features.tune_blocks=1"],
-    "augmented": [*FACES, "features.augment=true", "features.views=2"],
+    "augmented": [*FACES, "augment=faces", "features.views=2"],
     "tuned and augmented": [*FACES, "features.augment=true", "features.tune_blocks=2"],
 }
 

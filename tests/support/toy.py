@@ -75,7 +75,7 @@ def sequences(corpus, extraction):
     return replace(
         windows,
         values=np.ascontiguousarray(values.transpose(0, 2, 1)).reshape(len(values), 5, -1),
-        datamodule="painnet.datamodules.sequences.SequenceDataModule",
+        sequence="embeddings",
     )
 
 

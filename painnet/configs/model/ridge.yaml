@@ -9,3 +9,10 @@ _about_:
   version: 1
   methods: >-
     ridge regression
+  details:
+    degree: >-
+      Its inputs were polynomials of each column's rank among the training samples.
+    classes: >-
+      It was fitted to class indicators, and its scores were turned into probabilities by a
+      softmax, calibrated on training subjects that inner fits left out.
+  weighs_samples: true

@@ -94,18 +94,13 @@ def _sequences(gather: Gather, embed: Embedder, views: int) -> Features:
         return np.stack([embed(view) for view in (clip, *augmented_views(clip, views))])
 
     features = gather(with_views if views else embed)
-    datamodule = "ViewDataModule" if views else "SequenceDataModule"
-    return replace(
-        features,
-        names=_units(features.values.shape[-1]),
-        datamodule=f"painnet.datamodules.sequences.{datamodule}",
-    )
+    names = _units(features.values.shape[-1])
+    return replace(features, names=names, sequence="views" if views else "embeddings")
 
 
 def _for_tuning(gather: Gather, store: PictureStore, settings: BackboneSettings) -> Features:
     settings.tunable()  # fails now, if it is going to, and not after every clip has been read
-    datamodule = "painnet.datamodules.pictures.PictureDataModule"
-    features = replace(gather(store.add), datamodule=datamodule)
+    features = replace(gather(store.add), sequence="pictures")
     return Pictures(**vars(features), store=store, settings=settings)
 
 

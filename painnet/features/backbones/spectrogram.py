@@ -27,7 +27,9 @@ def extract(
 ) -> Features:
     settings = check(BackboneSettings, others, "features")
     if settings.augment:
-        raise PainnetError("features.augment applies to face frames. Leave it out.")
+        raise PainnetError(
+            "features.augment and augment=faces apply to face frames. Leave them out."
+        )
 
     def draw(clips: Sequence[Clip]) -> list[Described]:
         sounds = (clip.load().at_rate(rate).values for clip in clips)

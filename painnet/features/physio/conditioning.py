@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from painnet.core.resampling import interpolate
 from painnet.features.filters import filter_both_ways
 from painnet.features.quantiles import quantiles
 
@@ -58,25 +59,7 @@ def resample(windows: np.ndarray, rate: float, target: float) -> tuple[np.ndarra
     count = int((windows.shape[1] - 1) * target / rate + 1e-9) + 1
     if count < 2:
         return windows, rate
-    positions = np.arange(count) * (rate / target)
-    return _interpolate(low_pass(windows, rate, 0.4 * target), positions), target
-
-
-def _interpolate(windows: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """Catmull-Rom interpolation. SciPy's splines solve for all rows together, and are slower."""
-    padded = np.pad(windows, ((0, 0), (1, 2)), mode="reflect", reflect_type="odd")
-    index = positions.astype(np.intp)
-    t = positions - index
-    weights = (
-        t * ((2 - t) * t - 1),
-        t * t * (3 * t - 5) + 2,
-        t * ((4 - 3 * t) * t + 1),
-        t * t * (t - 1),
-    )
-    result = np.zeros((len(windows), len(positions)))
-    for offset, weight in enumerate(weights):
-        result += padded.take(index + offset, axis=1) * (weight / 2)
-    return result
+    return interpolate(low_pass(windows, rate, 0.4 * target), rate, target, count, "cubic"), target
 
 
 def _fitted_start(windows: np.ndarray) -> np.ndarray:

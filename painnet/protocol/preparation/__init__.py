@@ -14,7 +14,7 @@ from painnet.corpora.corpus import Corpus, LeftOut, Table, shares_of
 from painnet.corpora.selection import OTHER_CLASS, with_labels
 from painnet.errors import PainnetError
 from painnet.features.extraction import Features
-from painnet.features.subject_scaling import fit_baselines, scale_by_baselines, zscore_each_subject
+from painnet.features.subject_scaling import fit_baselines, scaled_by_person
 from painnet.protocol.adaptation import set_aside
 from painnet.protocol.design import is_between_people
 from painnet.protocol.preparation import missing_blocks, notes
@@ -136,13 +136,13 @@ def _features(corpus: Corpus, settings: Settings, section: Section, reporter: Re
     features = extract(corpus, settings, section, reporter)
     subjects, scored = corpus.samples["subject"], in_study(corpus, settings)
     aside = dict.fromkeys(np.flatnonzero(~scored).tolist(), OTHER_CLASS)
-    if settings.subject_zscore:
-        features = zscore_each_subject(features, subjects)
-    elif labels := baseline_labels(settings):
+    baselines = {}
+    if labels := baseline_labels(settings):
         marked = with_labels(corpus, labels, "baseline")
         rows = draw_baseline(corpus.samples, marked, scored, features, settings.seed)
-        features = scale_by_baselines(features, subjects, fit_baselines(features, subjects, rows))
+        baselines = fit_baselines(features, subjects, rows)
         aside |= dict.fromkeys(rows.tolist(), SERVES)
+    features = scaled_by_person(features, subjects, settings, baselines)
     return replace(features, unusable=aside | features.unusable)
 
 

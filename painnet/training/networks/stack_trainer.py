@@ -1,7 +1,6 @@
 """A network and its data on one device: it trains stacks of folds, and predicts fold by fold."""
 
 import gc
-import pkgutil
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +16,7 @@ from painnet.datamodules.augmentation import Augmenter
 from painnet.datamodules.base import FoldDataModule
 from painnet.datamodules.branches import BranchDataModule
 from painnet.datamodules.schedule import member_seed
+from painnet.datamodules.sequences import SequenceDataModule, ViewDataModule
 from painnet.datamodules.tables import TableDataModule
 from painnet.datamodules.windows import WindowDataModule
 from painnet.errors import PainnetError
@@ -191,8 +191,12 @@ def _failure(histories: dict[Stage, History], index: int, fold: Fold) -> str | N
 
 
 def _datamodule(features: Features, takes_groups: bool) -> type[FoldDataModule]:
-    if features.datamodule is not None:
-        return pkgutil.resolve_name(features.datamodule)
+    if features.sequence == "pictures":
+        from painnet.datamodules.pictures import PictureDataModule  # timm is slow to import
+
+        return PictureDataModule
+    if features.sequence:
+        return {"embeddings": SequenceDataModule, "views": ViewDataModule}[features.sequence]
     if takes_groups:
         return BranchDataModule
     return TableDataModule if features.values.ndim == 2 else WindowDataModule
