@@ -166,7 +166,7 @@ def page_files(tmp_path_factory):
 def follow(page_files, corpora, tmp_path, monkeypatch, capsys):
     shutil.copytree(page_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     train, namespace, ran = painnet.train, {"__name__": "__main__"}, []
 
     def small_train(*settings, **given):

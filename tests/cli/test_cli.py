@@ -119,6 +119,7 @@ def test_every_config_composes(path):
         form = config.get("form", "windows")
         overrides += [f"model={MODEL_FOR[form]}"]
         overrides += ["data=feature_table"] * (config.get("modality") == "table")
+    overrides += ["model=vgg16_bilstm"] * (overrides == ["augment=faces"])
     settings = Settings(**compose_settings(overrides))
     assert group == "experiment" or getattr(settings, group)["_name_"] == path.stem
 
