@@ -60,11 +60,12 @@ def evaluate(
     """Predict again with a run's saved models: `evaluate("run_dir=RUN")`.
 
     With other data, score the run's final model on the people there that it has never seen.
+    The predictions and a report then go to `output=DIR`, or to a new folder under `runs/`.
     """
     from painnet.prediction.reproduction import OtherData, reproduce
     from painnet.prediction.transfer import transfer
 
-    request = Request.of("evaluate", settings, ["data", "labels", "same_people"])
+    request = Request.of("evaluate", settings, ["data", "labels", "same_people", "output"])
     reporter = Reporter() if quiet else Terminal()
     with holding(data, None) as choices, holding(None, model):
         if request.may_be_own_data(data):

@@ -9,6 +9,7 @@ from painnet.checks import refuse_false_results, remove_giveaways
 from painnet.checks.controls.drift import run_controls
 from painnet.checks.controls.permutations import permutation_test
 from painnet.checks.order import file_order
+from painnet.checks.survey import quality_table
 from painnet.config.settings import Settings
 from painnet.core.progress import Reporter
 from painnet.core.storage import DamagedFile, read_json, write_atomically
@@ -145,6 +146,7 @@ def _finish(
         if left := count - len(run.saved_folds(count)):
             return left
     metrics, tables = collect(prepared, map(run.load_fold, range(count)), settings)
+    tables |= {"samples": prepared.samples, **quality_table(corpus, settings)}
     earlier: dict[str, Any] = {}
     with suppress(DamagedFile):
         earlier = read_json(run.path / "metrics.json")
@@ -152,7 +154,7 @@ def _finish(
     def write(**findings: object) -> None:
         metrics.update(with_verdict(metrics, **findings))
         with run.claims.turn():
-            run.finish(metrics, tables | {"samples": prepared.samples})
+            run.finish(metrics, tables)
         shutil.rmtree(workspace, ignore_errors=True)
 
     order = file_order(corpus, prepared.samples, settings, Reporter())

@@ -12,7 +12,7 @@ from painnet.config.parts import GROUPS_OF_PARTS
 from painnet.config.settings import Machine
 from painnet.core.caveats import CaveatKind
 from painnet.core.progress import Reporter, Terminal
-from painnet.corpora.corpus import LeftOut
+from painnet.corpora.corpus import LeftOut, places_of
 from painnet.digests import digest
 from painnet.errors import PainnetError
 from painnet.evaluation.held_out import HeldOut, priors_of
@@ -46,7 +46,7 @@ def fuse(
     predictions = predictions[~barred].reset_index(drop=True)
     if predictions.empty:
         raise PainnetError("Every sample was set aside by one of these runs. Fuse fewer of them.")
-    predictions.insert(2, "fold", _folds(members, predictions))
+    predictions.insert(predictions.columns.get_loc("label"), "fold", _folds(members, predictions))
     metrics = _metrics(members, samples, predictions, task, set_aside)
     tables = {"predictions": predictions, "samples": samples, "left_out": left_out_table(metrics)}
     sources = {
@@ -75,7 +75,7 @@ def _averaged(members: list[FusedRun], samples: pd.DataFrame, task: Task) -> pd.
     by_sample = each.groupby("sample")
     order = samples["sample"][samples["sample"].isin(each["sample"])]
     means = by_sample[columns].mean().loc[order]
-    fused = by_sample[["subject", "label"]].first().loc[order]
+    fused = by_sample[["subject", *places_of(each), "label"]].first().loc[order]
     if task.classes:
         decided, settings = means.to_numpy().argmax(axis=1), [m.record.settings for m in members]
         if all(own.get("ordinal") for own in settings):

@@ -9,7 +9,7 @@ from painnet.checks.giveaways import accuracy, beyond_chance, sides_of
 from painnet.checks.survey import extraction_for_checks, survey
 from painnet.config.settings import Settings
 from painnet.core.progress import Reporter
-from painnet.corpora.corpus import Clips, Corpus, Signals, shares_of
+from painnet.corpora.corpus import RECORDING, Clips, Corpus, Signals, shares_of
 from painnet.protocol.design import is_between_people, ranks_within
 
 _CLOCKS = ("trial", "order", "time", "timestamp", "onset", "start")  # names of metadata
@@ -52,6 +52,8 @@ def plan_controls(
     """Within the earliest class and the latest, if the order separates them. Else none."""
     people = pd.factorize(samples["subject"])[0]
     named = [*(settings.removed.columns if settings.removed else ()), *_CLOCKS]
+    if RECORDING in samples:  # each recording has its own clock
+        named.remove("start")
     clocks = [pd.to_numeric(samples[n], errors="coerce") for n in named if n in samples]
     orders = [clock.to_numpy(float) for clock in clocks if clock.notna().all()]
     scopes = people

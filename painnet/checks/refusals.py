@@ -12,6 +12,7 @@ from painnet.checks.giveaways import Nuisance, find_giveaway, rounded
 from painnet.checks.people import find_misused_people, find_two_spellings
 from painnet.checks.removals import codes_in_signals, codes_in_table
 from painnet.checks.survey import Survey, extraction_for_checks, survey
+from painnet.checks.units import find_mixed_units
 from painnet.config.settings import Settings, take
 from painnet.core.progress import Reporter
 from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
@@ -83,7 +84,8 @@ def examine(
         ]
         findings += find_copies(corpus, found, regression)
         if isinstance(corpus.source, Signals):
-            findings += _of_codes(codes_in_signals(corpus.samples, found, regression))
+            findings += _of_codes(codes_in_signals(corpus, found, regression))
+            findings += find_mixed_units(corpus, found)
         nuisances = list(_nuisances(corpus, found, settings))
     for nuisance in nuisances:
         if not any(f.check == nuisance.check and f.weight == "fault" for f in findings):

@@ -9,19 +9,21 @@ from painnet.checks.codes import kind_of_code
 from painnet.checks.columns import find_counters
 from painnet.checks.giveaways import accuracy, all_but_separates, beyond_chance, rounded, sides_of
 from painnet.checks.survey import Survey, extraction_for_checks, survey
-from painnet.config.settings import Removals, Settings
+from painnet.config.settings import Removals, Settings, take
 from painnet.core.progress import Reporter
 from painnet.core.storage import Arrays
 from painnet.corpora.corpus import Corpus, Signals, Table, shares_of
 from painnet.corpora.removal import without
-from painnet.corpora.selection import allowed_checks
-from painnet.errors import BadSample
+from painnet.corpora.selection import Selection, allowed_checks, only
+from painnet.errors import BadSample, PainnetError, listed
 from painnet.features.extraction import Extraction
+from painnet.formats.tables.sheet import folded
 from painnet.protocol.design import is_between_people
 from painnet.protocol.preparation.reading import filters_windows_alone, in_study, is_regression
 
 _SHORT = "its window is far shorter than the others"
 _OTHER_DEVICE = "its rate goes with the class, and resampling does not hide which device it was"
+_LEAST_HUMMING = 0.05  # of a recording's seconds
 _DIFFERENCES = (2, 6)  # orders, which see the upper half of the band and its very top
 
 
@@ -42,7 +44,7 @@ def remove_giveaways(
             signals = _Signals(
                 own, scored[rows], regression, extraction_for_checks(settings, reporter)
             )
-            found = signals.removals(allowed)
+            found = signals.removals(allowed, take(Selection, settings.data, "data")[0].min_quality)
             samples = {why: rows[places].tolist() for why, places in found.samples.items()}
             removals = found.model_copy(update={"samples": samples})
     if removals == Removals():
@@ -56,11 +58,14 @@ def codes_in_table(samples: pd.DataFrame, table: Table) -> dict[str, str]:
     return {table.names[column]: "a clock or a counter" for column in np.flatnonzero(found)}
 
 
-def codes_in_signals(samples: pd.DataFrame, found: Survey, regression: bool) -> dict[str, str]:
-    points = found.seconds * found.rate
+def codes_in_signals(corpus: Corpus, found: Survey, regression: bool) -> dict[str, str]:
+    """An action unit may be on or off, like a trigger, but is known to be the face's."""
+    assert isinstance(corpus.source, Signals)
+    points, samples = found.seconds * found.rate, corpus.samples
     kinds = (
-        kind_of_code(found.shape[:, n], found.rate[:, n], points[:, n], samples, regression)
-        for n in range(len(found.channels))
+        channel.kind != "au"
+        and kind_of_code(found.shape[:, n], found.rate[:, n], points[:, n], samples, regression)
+        for n, channel in enumerate(corpus.source.channels)
     )
     return {name: kind for name, kind in zip(found.channels, kinds, strict=True) if kind}
 
@@ -77,23 +82,43 @@ class _Signals:
         ]
         self.subjects = pd.factorize(corpus.samples["subject"])[0]
 
-    def removals(self, allowed: list[str]) -> Removals:
+    def removals(self, allowed: list[str], least: float | dict[str, float] | None) -> Removals:
         found, used = self.found, self.used
         if not used.any():
             return Removals()
         judged = replace(
             found, shape=found.shape[used], rate=found.rate[used], seconds=found.seconds[used]
         )
-        codes = codes_in_signals(self.corpus.samples[used], judged, self.regression)
+        codes = codes_in_signals(only(self.corpus, used), judged, self.regression)
         # With nothing else in the files, there is no study, and the checks refuse it.
         codes = {} if "codes" in allowed or len(codes) == len(found.channels) else codes
         kept = [place for place, name in enumerate(found.channels) if name not in codes]
-        removals = Removals(channels=codes)
+        hums = np.fmax.reduce(found.hum, axis=0) > _LEAST_HUMMING
+        removals = Removals(channels=codes, hum=[found.channels[n] for n in kept if hums[n]])
+        if least is not None:
+            removals = self._of_good_quality(removals, least, kept)
         if "length" not in allowed:
             removals = self._of_one_length(removals, found.seconds[:, kept])
         if "rate" not in allowed:
             removals = self._of_one_rate(removals, kept)
         return removals
+
+    def _of_good_quality(
+        self, removals: Removals, least: float | dict[str, float], channels: list[int]
+    ) -> Removals:
+        names = {folded(self.found.channels[n]): n for n in channels}
+        samples = {}
+        for name, own in (
+            least if isinstance(least, dict) else dict.fromkeys(names, least)
+        ).items():
+            if (place := names.get(folded(name))) is None:
+                raise PainnetError(f"data.min_quality names no channel '{name}': {listed(names)}.")
+            if (poor := self.used & (self.found.quality[:, place] < own)).any():
+                why = f"the quality of {self.found.channels[place]} is under {own:g}"
+                samples[why], self.used = np.flatnonzero(poor).tolist(), self.used & ~poor
+        if not self.used.any():
+            raise PainnetError("No sample reaches data.min_quality. `painnet check` shows theirs.")
+        return removals.model_copy(update={"samples": samples})
 
     def _of_one_length(self, removals: Removals, seconds: np.ndarray) -> Removals:
         if not any(self._goes_with_class(own) for own in np.unique(rounded(seconds), axis=1).T):
@@ -103,7 +128,9 @@ class _Signals:
         self.used = self.used & ~short
         samples = {_SHORT: np.flatnonzero(short).tolist()} if short.any() else {}
         shortest = float(lengths[self.used].min())
-        return removals.model_copy(update={"seconds": shortest, "samples": samples})
+        return removals.model_copy(
+            update={"seconds": shortest, "samples": removals.samples | samples}
+        )
 
     def _of_one_rate(self, removals: Removals, channels: list[int]) -> Removals:
         """A device's noise may outlast resampling. Then only samples of one rate are compared."""

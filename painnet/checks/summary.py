@@ -67,7 +67,29 @@ def describe_survey(corpus: Corpus, survey: Survey, regression: bool) -> str:
     if isinstance(corpus.source, Signals) and (outside := survey.outside).any():
         names = listed(samples["sample"][outside], 3)
         details.append(f"Windows outside their recording: {outside.sum():,} ({names}).")
-    return "\n".join(["", *aligned(classes), "", *aligned(channels), "", *details])
+    quality = _quality_tables(samples, survey, regression)
+    return "\n".join(["", *aligned(classes), "", *aligned(channels), "", *details, *quality])
+
+
+def _quality_tables(samples: pd.DataFrame, survey: Survey, regression: bool) -> list[str]:
+    """The mean of each class and each person. Of many channels, the worst."""
+    quality = pd.DataFrame(survey.quality, columns=survey.channels).dropna(axis=1, how="all")
+    if quality.empty:
+        return []
+    quality = quality.loc[:, quality.mean().rank(method="first") <= _MOST_GROUPS]
+    classes = {
+        n: quality[own].mean() for n, own in label_groups(samples["label"], regression).items()
+    }
+    people = quality.groupby(samples["subject"]).mean()
+    means = {
+        "Label": classes,
+        "Subject": {n: people.loc[n] for n in sorted(people.index, key=natural_order)},
+    }
+    lines = ["", "Mean quality, from 0 (unusable) to 1 (clean):"]
+    for title, groups in means.items():
+        rows = [[name, *(f"{value:.2f}" for value in own)] for name, own in groups.items()]
+        lines += ["", *aligned([[title, *quality.columns], *rows])]
+    return [*lines, ""]
 
 
 def describe_table(table: Table) -> str:

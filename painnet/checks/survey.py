@@ -2,23 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from painnet.checks import codes, sketches
+from painnet.checks.quality import quality_of
 from painnet.config.parts import version_of
 from painnet.config.settings import Settings
 from painnet.core.cache import Cache
 from painnet.core.progress import Reporter
 from painnet.core.storage import Arrays
-from painnet.core.threads import map_in_threads
+from painnet.core.threads import map_in_threads, workers_for_files
 from painnet.corpora.clips import video_timing
-from painnet.corpora.corpus import Clip, Clips, Corpus, Recording, Signals
+from painnet.corpora.corpus import Channel, Clip, Clips, Corpus, Recording, Signals, shares_of
 from painnet.errors import PainnetError, WriteError
 from painnet.features.extraction import Extraction
+from painnet.features.hum import humming_seconds
+from painnet.formats.signals.units import factor_between, is_unit
 
 Item = TypeVar("Item", Recording, Clip)
 
@@ -38,6 +42,9 @@ class Survey:
     missing: np.ndarray  # a share of the window
     flat: np.ndarray  # 1 or 0
     clipped: np.ndarray  # the share of the window that rests at the recording's extremes
+    quality: np.ndarray  # from 0 to 1
+    size: np.ndarray  # the root mean square of the recording
+    hum: np.ndarray  # the share of the recording in which the mains dominate
     window: np.ndarray  # a sketch of the window, along a third axis
     whole: np.ndarray  # and of the recording that it was cut from
     landmarks: np.ndarray  # of that recording: (samples, channels, landmarks, hash and time)
@@ -59,25 +66,37 @@ def extraction_for_checks(settings: Settings, reporter: Reporter) -> Extraction:
 def survey(corpus: Corpus, extraction: Extraction) -> Survey:
     source, count = corpus.source, len(corpus.samples)
     if isinstance(source, Signals):
-        names = [channel.name for channel in source.channels]
         rows = [recording.rows for recording in source.recordings]
-        measure = partial(_measure_recording, names)
-        return _gather(source.recordings, rows, measure, names, extraction)
+        measure = partial(_measure_recording, source.channels)
+        workers = workers_for_files(extraction.workers, (own.files for own in source.recordings))
+        extraction = replace(extraction, workers=workers)
+        return _gather(source.recordings, rows, measure, source.channels, extraction)
     assert isinstance(source, Clips)
     return _gather(
         source.clips,
         list(np.arange(count)[:, None]),
         _measure_sound if source.modality == "audio" else _measure_video,
-        [source.modality],
+        [Channel(source.modality, "other", 0)],
         extraction,
     )
+
+
+def quality_table(corpus: Corpus, settings: Settings) -> dict[str, pd.DataFrame]:
+    """For a run's `quality.csv`: each sample's quality in each channel. Simulations have none."""
+    share = shares_of(corpus).get("signals")
+    if share is None or corpus.simulated:
+        return {}
+    found = survey(share.corpus, extraction_for_checks(settings, Reporter()))
+    names = [f"{name} (channel)" if name == "sample" else name for name in found.channels]
+    quality = pd.DataFrame(found.quality.round(3), columns=names)
+    return {"quality": pd.concat([share.corpus.samples["sample"], quality], axis=1)}
 
 
 def _gather(
     items: Sequence[Item],
     rows: list[np.ndarray],
     measure: Callable[[Item], Arrays],
-    channels: list[str],
+    channels: list[Channel],
     extraction: Extraction,
 ) -> Survey:
     def fetch(part: list[int]) -> list[tuple[list[int], Arrays | str]]:
@@ -86,7 +105,10 @@ def _gather(
             return {name: np.concatenate([arrays[name] for arrays in each]) for name in each[0]}
 
         try:
-            content = [channels, [items[index].digest for index in part]]
+            content = [
+                [(c.name, c.kind, c.unit) for c in channels],
+                [items[index].digest for index in part],
+            ]
             return [(part, extraction.cache.fetch(content, compute))]
         except WriteError:
             raise
@@ -108,27 +130,33 @@ def _gather(
                     for name, values in outcome.items():
                         found[name][places] = values
                 advance(len(places))
-    return Survey(channels, **found, unreadable=list(dict.fromkeys(unreadable)))
+    return Survey(
+        [own.name for own in channels], **found, unreadable=list(dict.fromkeys(unreadable))
+    )
 
 
 def _unknown(samples: int, channels: int) -> Arrays:
-    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(_MEASURES, ())
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys((*_MEASURES, "quality", "size", "hum"), ())
     shapes |= {"window": (sketches.WIDTH,), "whole": (sketches.WIDTH,), "landmarks": (2, 2)}
     shapes["shape"] = (len(codes.SHAPE),)
     return {name: np.full((samples, channels, *shape), np.nan) for name, shape in shapes.items()}
 
 
-def _measure_recording(channels: list[str], recording: Recording) -> Arrays:
+def _measure_recording(channels: list[Channel], recording: Recording) -> Arrays:
     found = _unknown(len(recording.rows), len(channels))
     traces = recording.load()
-    for index, name in enumerate(channels):
-        trace = traces[name]
+    for index, channel in enumerate(channels):
+        trace = traces[channel.name]
         values = trace.values
         found["whole"][:, index] = whole = sketches.sketch(values)
         found["rate"][:, index] = trace.rate
         found["landmarks"][:, index] = sketches.landmarks(values, trace.rate)
         found["shape"][:, index] = codes.measure_shapes(trace)
         at_rail = _at_rail(values)
+        unit = factor_between(channel.unit, "uS") if is_unit(channel.unit) else None
+        found["quality"][:, index] = quality_of(trace, channel.kind, unit, at_rail)
+        found["size"][:, index] = np.sqrt(np.nansum(np.square(values)) / max(len(values), 1))
+        found["hum"][:, index] = humming_seconds(values, trace.rate).any(axis=-1).mean()
         for row, (start, stop) in enumerate(zip(trace.starts, trace.stops, strict=True)):
             if 0 <= start < stop <= len(values):
                 window = values[start:stop]

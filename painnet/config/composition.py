@@ -37,7 +37,8 @@ _USUAL_FEATURES = {
 def compose_settings(overrides: Sequence[str], config_dir: str | None = None) -> dict[str, Any]:
     # These mappings start empty, and Hydra would ask for a + before each new key.
     overrides = [
-        re.sub(r"^(search\.space|data\.where|data\.kinds)\.", r"++\g<0>", o) for o in overrides
+        re.sub(r"^(search\.space|data\.(where|kinds|events|min_quality))\.", r"++\g<0>", o)
+        for o in overrides
     ]
     overrides = [quote_text(override) for override in overrides]
     overrides = [o for o in overrides if o not in [f"{group}=null" for group in _OPTIONAL_GROUPS]]

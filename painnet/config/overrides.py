@@ -13,6 +13,11 @@ from painnet.errors import PainnetError
 
 # Taken as typed: commas, brackets and accents in a path would trip Hydra's grammar.
 _PATH_KEYS = ("data.root", "run_dir", "cache_dir")
+# These name people, labels or columns. As numbers, `1_1` would be 11, and `1.10` would be 1.1.
+_NAMING_KEY = re.compile(
+    r"data\.(\w*subjects|classes|channels|ignore|header|\w+_column|trigger|rating|where\..+)"
+    r"|protocol\.subjects|baseline|positive"
+)
 
 
 def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
@@ -78,6 +83,9 @@ def quote_text(override: str) -> str:
     if equals and key_of(override) in _PATH_KEYS:
         path = _path_of(override)
         return f"{key}=null" if path is None else f"{key}={quoted(path)}"
+    if _NAMING_KEY.fullmatch(key_of(override)) and "'" not in value and '"' not in value:
+        value = re.sub(r"(?<![^\[,: ])[-+.\d][\d_.eE+-]*(?=[],} ]|$)", _as_typed, value)
+        override = f"{key}{equals}{value}"
     if value.isascii() or "'" in value or '"' in value:
         return override
     words = re.sub(
@@ -86,6 +94,10 @@ def quote_text(override: str) -> str:
         value,
     )
     return f"{key}={words}"
+
+
+def _as_typed(number: re.Match[str]) -> str:
+    return number[0] if str(parse(f"key={number[0]}").value()) == number[0] else quoted(number[0])
 
 
 def quoted(text: str) -> str:

@@ -3,7 +3,7 @@
 Settings name a shipped part by an id, such as `model/mlp`, so that its code is free to move.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ class About(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     version: int = 1  # of a shipped part; raised whenever its results change
+    kind_versions: dict[str, int] = {}  # raised instead, where only one kind of channel changes
     methods: str | None = None  # its words in the methods paragraph
     # More sentences, each under when it holds: always, classes, or the name of a setting in use.
     details: dict[str, str] = {}
@@ -34,6 +35,7 @@ class About(BaseModel):
     as_in: str | None = None  # the study that used it so
     search: dict[str, Any] = {}  # a model's usual search space
     one_cohort: bool = False  # a subject's name means one person, wherever the files lie
+    splits_people: bool = False  # a protocol that trains on samples of the people it tests
     embeds: bool = False  # a frozen image network computes these features
 
 
@@ -56,10 +58,12 @@ def import_path(target: object) -> str:
     return str(shipped().get(str(target), {}).get(TARGET, target))
 
 
-def version_of(section: Mapping[str, Any]) -> str:
+def version_of(section: Mapping[str, Any], kinds: Collection[str] = ()) -> str:
     """Of the code that a section names. A user's own module counts by its source."""
     if is_shipped(section):
-        return f"version {shipped()[section[TARGET]][ABOUT]['version']}"
+        known = shipped()[section[TARGET]][ABOUT]
+        revised = [f", {k} {n}" for k, n in known.get("kind_versions", {}).items() if k in kinds]
+        return f"version {known['version']}{''.join(revised)}"
     module = module_of(str(section.get(TARGET)))
     return library_version(module) or f"source {source_digest(module)[:12]}"
 

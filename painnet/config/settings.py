@@ -85,7 +85,7 @@ class Machine(Checked):
 
 
 class Removals(Checked):
-    """What a study takes out of its corpus, since it could give the labels away.
+    """What a study takes out of its corpus, since it could give the labels away or drown them.
 
     The checks decide it once. The run keeps it with its settings, and so reads its data alike
     whatever later checks would find.
@@ -97,6 +97,7 @@ class Removals(Checked):
     seconds: PositiveFloat | None = None  # to which windows are cut
     rates: dict[str, PositiveFloat] = {}  # to which channels are brought
     anti_alias: bool = True
+    hum: list[str] = []  # channels that picked up the mains
 
 
 class Techniques(Checked):

@@ -20,6 +20,7 @@ data:
   channels: null  # channels to keep; null: all
   shift: 0  # seconds to move each window later
   seconds: null  # window length; null: the corpus's own
+  min_quality: null  # leave out windows in which a channel's quality, from 0 to 1, is lower
   skip_bad: false  # true: leave out and count samples that cannot be read
   # +data.allow=[length] trains despite a finding of `painnet check`, and marks the results
 

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -17,12 +19,22 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.2
+_MOST_OPEN_BYTES = 2**29  # of files being read at once, each of which takes several times its size
 
 
 def count_cores(workers: int | None) -> int:
     """`workers` if it is set, else those that this process is allowed, as by SLURM."""
     allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
     return workers or len(allowed) or os.cpu_count() or 1
+
+
+def workers_for_files(workers: int, groups: Iterable[Iterable[Path]]) -> int:
+    """Fewer where each holds a group of large files, so that memory does not grow with cores."""
+    sizes = [0]
+    for group in islice(groups, 100):
+        with suppress(OSError):
+            sizes.append(sum(path.stat().st_size for path in group))
+    return max(1, min(workers, _MOST_OPEN_BYTES // (1 + max(sizes))))
 
 
 def map_in_threads(

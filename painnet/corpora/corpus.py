@@ -11,13 +11,15 @@ import pandas as pd
 from painnet.digests import digest
 
 MODALITIES = ("signals", "audio", "video", "table")
+# Columns of the samples that were cut from a longer recording: its name, and seconds on its clock.
+RECORDING, BOUNDS = "recording_file", ("start", "end")
 
 
 @dataclass(frozen=True)
 class LeftOut:
     """Something that a study did not use, and why."""
 
-    unit: str  # "sample", "trial", "run", "subject", "column", "fold" or "<set> block"
+    unit: str  # such as "sample", "trial", "run", "subject", "column", "fold" or "<set> block"
     name: str
     reason: str  # the same words for the same cause, since reports count by reason
 
@@ -47,6 +49,8 @@ class Channel:
     name: str
     kind: str  # a member of `painnet.formats.channel_kinds.KINDS`
     rate: float  # Hz, in the first recording; others may differ
+    unit: str = ""  # where the files state one
+    hum: bool = False  # whether mains hum is taken out of the windows that have it
 
 
 @dataclass(frozen=True)
@@ -159,3 +163,8 @@ def modality_of(corpus: Corpus) -> str:
     if isinstance(source, Clips):
         return source.modality
     return {Signals: "signals", Table: "table", Modalities: "several"}[type(source)]
+
+
+def places_of(samples: pd.DataFrame) -> pd.DataFrame:
+    """Where the samples lie, as every output gives it. No columns if they are whole files."""
+    return samples[[name for name in (RECORDING, *BOUNDS) if name in samples]]

@@ -1,32 +1,34 @@
-"""A user's own recordings, listed in `samples.csv` with a row for each sample."""
+"""A user's own recordings, listed in `samples.csv` with a row for each sample or session."""
 
 import math
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+from pydantic import PositiveFloat
 
-from painnet.core.file_digests import digests_by_path
-from painnet.corpora.channels import named_channels
-from painnet.corpora.clips import read_clips
-from painnet.corpora.corpus import Corpus, LeftOut, Recording, Signals
+from painnet.corpora.corpus import Corpus, LeftOut
 from painnet.corpora.faults import SKIP_BAD, BadSamples
 from painnet.corpora.locations import existing_root, folder_holding
-from painnet.corpora.manifest_signals import Cuts, Device, cut_traces
-from painnet.corpora.sample_rows import names_in, read_sample_rows
-from painnet.digests import digest
+from painnet.corpora.sample_rows import names_in, sample_rows_of
+from painnet.corpora.sessions import Reading, read_sessions, with_lost_subjects
+from painnet.corpora.sessions.events import Rules, rules_of
+from painnet.corpora.sessions.session import Session, Source
+from painnet.corpora.sessions.windows import Windowing
 from painnet.errors import BadSample, PainnetError, listed
-from painnet.formats.channel_kinds import kind_of
 from painnet.formats.signals import SignalSettings
+from painnet.formats.signals.clocks import moments_of
 from painnet.formats.tables.sheet import Sheet, folded, optional_column, read_records
 
-VERSION = 2  # raise it whenever the same files would load as other signals
-
 _OFFSET = "clock_offset"
+_NO_LABELS = (
+    "Name the right one with data.label_column. Or take labels from events, with a column "
+    "'events', data.events or data.trigger, or from a rating, with data.rating."
+)
 
 
 @dataclass(frozen=True)
@@ -54,86 +56,73 @@ def read(
     skip_bad: bool = False,
     cache_dir: str | None = None,
     labelled: bool = True,
+    header: Sequence[str] | None = None,
+    window: PositiveFloat | None = None,
+    step: PositiveFloat | None = None,
+    events: Rules | None = None,
+    trigger: str | None = None,
+    rating: str | None = None,
 ) -> Corpus:
     """Check the manifest and read its first files. The others are parsed when they are loaded."""
-    rows = read_sample_rows(
-        _manifest_path(root), subject_column, label_column, sample_column, labelled
-    )
+    sheet = read_records(_manifest_path(root), [str(subject_column), str(label_column)])
+    has_labels, log = sheet.find(str(label_column)) is not None, sheet.find("events")
+    by_events = bool(events or trigger or (log and not has_labels))
+    log = log if by_events else None
+    if labelled and (by_events or rating):
+        sheet.require(str(subject_column), "Name the right one with data.subject_column.")
+    elif labelled:
+        sheet.require(str(label_column), _NO_LABELS)
+    by_rows = labelled and not (by_events or rating)
+    rows = sample_rows_of(sheet, subject_column, label_column, sample_column, by_rows)
     sheet = rows.sheet
     held = _file_columns(sheet, signals_column, audio_column, video_column)
-    if not (columns := held[modality]):
+    if not held[modality]:
         wanted = {"signals": signals_column, "audio": audio_column, "video": video_column}[modality]
         sheet.require(wanted, f"Name the column of {modality} files with data.{modality}_column.")
-    start = optional_column(sheet, "start", start_column)
-    end = optional_column(sheet, "end", end_column)
-    starts, ends = (_seconds(sheet, column) for column in (start, end))
-    offset_columns = [sheet.find(f"{_OFFSET}_{name}".rstrip("_")) for name in columns.values()]
-    offsets = np.nan_to_num(np.column_stack([_seconds(sheet, name) for name in offset_columns]))
+    bounds = (
+        optional_column(sheet, "start", start_column),
+        optional_column(sheet, "end", end_column),
+    )
+    ratings = sheet.find(rating) if rating else None
+    windowing = Windowing(
+        window, step, rules_of(events), by_events, trigger, rating, label_column, subject_column
+    )
+    sessions = _sessions(sheet, held, bounds, log, ratings if labelled else None)
 
-    cells = list(zip(*map(sheet.text, columns), strict=True))
-    elsewhere = [sheet.text(column) for of_modality in held.values() for column in of_modality]
-    # Rows that have only other modalities are no fault.
-    lacking = [
-        row for row, own in enumerate(cells) if not any(own) and any(c[row] for c in elsewhere)
+    # All modalities are cut alike, so windows depend on every file of a row.
+    needed = held if windowing.cuts else {modality: held[modality]}
+    extras = [
+        column for column in (None if trigger else log, ratings if labelled else None) if column
     ]
-    locate = cache(lambda cell: sheet.path.parent / cell.replace("\\", "/"))
-    files = [tuple(map(locate, own)) for own in cells]
-    faults = [
-        *_file_faults(sheet, list(columns), cells, files, set(lacking), modality == "video"),
-        *_bound_faults(starts, ends),
-    ]
-    reasons = dict.fromkeys(lacking, f"it has no {modality} file")
-    reasons |= {fault.row: fault.reason for fault in faults if fault.row not in reasons}
-    if len(reasons) == len(sheet) and not faults:
+    faults = [*_file_faults(sheet, sessions, needed, extras), *_bound_faults(sessions)]
+    reasons = {fault.row: fault.reason for fault in faults}
+    kept = [row for row in range(len(sheet)) if row not in reasons]
+    is_empty = not any(sessions[row].of(modality) for row in kept)
+    if is_empty and not faults:
         raise PainnetError(f"{sheet.path} lists no {modality} files. Choose other `features`.")
-    if faults and (not skip_bad or len(reasons) == len(sheet)):
+    if faults and (is_empty or not skip_bad):
         raise _refusal(sheet, faults, skip_bad)
 
-    used = {start, end, *(column for of_modality in held.values() for column in of_modality)}
+    used = {*bounds, log, ratings, *(column for own in held.values() for column in own)}
     metadata = [
         c for c in rows.other_columns if c not in used and not folded(c).startswith(_OFFSET)
     ]
     samples = rows.with_metadata(metadata)
     left_out = [LeftOut("sample", samples["sample"][row], why) for row, why in reasons.items()]
-    left_out = rows.left_out + left_out
-    kept = np.delete(np.arange(len(sheet)), list(reasons))
-    gone = sorted(set(samples["subject"]) - set(samples["subject"][kept]))
-    left_out += [LeftOut("subject", name, "none of their samples is usable") for name in gone]
-    samples = samples.iloc[kept].reset_index(drop=True)
-    files = [files[row] for row in kept]
-    if modality != "signals":
-        late = offsets[kept, 0]
-        clips = read_clips(
-            modality, [own[0] for own in files], starts[kept] - late, ends[kept] - late, cache_dir
-        )
-        return Corpus(samples, clips, left_out)
-
-    rates = _stated_rates(sampling_rate, list(columns))
-    devices = [
-        Device(paths, SignalSettings(time_column, rate, tuple(names_in(ignore))))
-        for paths, rate in zip(zip(*files, strict=True), rates, strict=True)
-    ]
-    _name_channels_apart(devices, list(columns.values()))
-    channels = named_channels(
-        {name: d.rates[column] for d in devices for column, name in d.channel_names.items()}, kinds
+    settings = SignalSettings(
+        time_column, None, tuple(names_in(ignore)), tuple(header or ()), trigger
     )
-
-    groups = defaultdict(list)
-    for place, (subject, paths) in enumerate(zip(samples["subject"], files, strict=True)):
-        groups[subject, paths, tuple(offsets[kept[place]].tolist())].append(place)
-    settings = [(astuple(device.settings), device.channel_names) for device in devices]
-    content_of = digests_by_path((path for own in files for path in own), cache_dir)
-    recordings = []
-    for (_, paths, late_by), group in groups.items():
-        places = [f"{sheet.path}, {sheet.place(row)}" for row in kept[group]]
-        cuts = Cuts(starts[kept[group]], ends[kept[group]], late_by, places, skip_bad)
-        contents = [content_of[file] for file in paths]
-        identity = digest(
-            "manifest", VERSION, contents, settings, cuts.starts, cuts.ends, late_by, skip_bad
-        )
-        load = partial(cut_traces, devices, paths, cuts)
-        recordings.append(Recording(np.array(group), identity, load, paths))
-    return Corpus(samples, Signals(channels, recordings), left_out)
+    rates = _stated_rates(
+        sampling_rate, held["signals"], {ratings: rating} if ratings and rating else {}
+    )
+    corpus = read_sessions(
+        samples.iloc[kept].reset_index(drop=True),
+        [sessions[row] for row in kept],
+        modality,
+        Reading(settings, rates, kinds, skip_bad, cache_dir),
+        windowing if labelled else replace(windowing, rating=None),
+    )
+    return with_lost_subjects(corpus, samples["subject"], rows.left_out + left_out)
 
 
 def modalities(
@@ -182,36 +171,66 @@ def _file_columns(sheet: Sheet, signals: str, audio: str, video: str) -> dict[st
     return held
 
 
-def _seconds(sheet: Sheet, column: str | None) -> np.ndarray:
-    return sheet.numbers(column, "Write it in seconds.") if column else np.full(len(sheet), np.nan)
+def _sessions(
+    sheet: Sheet,
+    held: dict[str, dict[str, str]],
+    bounds: tuple[str | None, str | None],
+    log: str | None,
+    ratings: str | None,
+) -> list[Session]:
+    locate = cache(lambda cell: sheet.path.parent / cell.replace("\\", "/"))
+
+    def sources(modality: str, column: str | None, name: str) -> list[Source | None]:
+        offsets = moments_of(sheet, sheet.find(f"{_OFFSET}_{name}".rstrip("_")))
+        cells = sheet.text(column) if column else [""] * len(sheet)
+        return [
+            Source(modality, name, locate(cell), offset) if cell else None
+            for cell, offset in zip(cells, np.nan_to_num(offsets).tolist(), strict=True)
+        ]
+
+    columns = [(modality, *pair) for modality, own in held.items() for pair in own.items()]
+    files = zip(*(sources(*column) for column in columns), strict=True)
+    cells = zip(*(sheet.text(column) for _, column, _ in columns), strict=True)
+    starts, ends = (moments_of(sheet, column).tolist() for column in bounds)
+    logs, rated = sources("events", log, "events"), sources("rating", ratings, ratings or "rating")
+    return [
+        Session(
+            tuple(filter(None, own)),
+            next(filter(None, names), ""),
+            f"{sheet.path}, {sheet.place(row)}",
+            starts[row],
+            ends[row],
+            source.path if (source := logs[row]) else None,
+            rated[row],
+        )
+        for row, (own, names) in enumerate(zip(files, cells, strict=True))
+    ]
 
 
 def _file_faults(
-    sheet: Sheet,
-    columns: list[str],
-    cells: list[tuple[str, ...]],
-    files: list[tuple[Path, ...]],
-    lacking: set[int],
-    folders_too: bool,
+    sheet: Sheet, sessions: list[Session], held: dict[str, dict[str, str]], extras: list[str]
 ) -> Iterator[_Fault]:
-    exists = cache(os.path.exists if folders_too else os.path.isfile)  # `Path` raises on long names
-    for row in sorted(set(range(len(sheet))) - lacking):
-        for column, cell, path in zip(columns, cells[row], files[row], strict=True):
-            if not cell:
-                yield _Fault(row, f"'{column}' is empty", f"'{column}' is empty. Name a file.")
-            elif not exists(path):
+    """A row that has only other modalities is no fault."""
+    exists = cache(os.path.exists)  # `Path` raises on long names
+    columns = [(column, modality) for modality, own in held.items() for column in own]
+    for column, modality in [*columns, *((column, None) for column in extras)]:
+        for row, (cell, session) in enumerate(zip(sheet.text(column), sessions, strict=True)):
+            if cell and not exists(sheet.path.parent / cell.replace("\\", "/")):
                 message = f"{cell} does not exist. Paths start from the manifest's folder."
                 yield _Fault(row, "its file does not exist", message)
+            elif not cell and (modality is None or session.of(modality) or not session.sources):
+                yield _Fault(row, f"'{column}' is empty", f"'{column}' is empty. Name a file.")
 
 
-def _bound_faults(starts: np.ndarray, ends: np.ndarray) -> Iterator[_Fault]:
-    for row in np.flatnonzero(ends <= starts).tolist():
-        yield _Fault(
-            row,
-            "its end is not after its start",
-            f"end ({ends[row]:.12g}) is not after start ({starts[row]:.12g}). "
-            "Give both as moments in seconds, not as a duration.",
-        )
+def _bound_faults(sessions: list[Session]) -> Iterator[_Fault]:
+    for row, session in enumerate(sessions):
+        if session.end <= session.start:
+            yield _Fault(
+                row,
+                "its end is not after its start",
+                f"end ({session.end:.12g}) is not after start ({session.start:.12g}). "
+                "Give both as moments in seconds, not as a duration.",
+            )
 
 
 def _refusal(sheet: Sheet, faults: list[_Fault], skip_bad: bool) -> BadSample:
@@ -227,28 +246,17 @@ def _refusal(sheet: Sheet, faults: list[_Fault], skip_bad: bool) -> BadSample:
 
 
 def _stated_rates(
-    setting: float | Mapping[str, float] | None, columns: list[str]
-) -> list[float | None]:
+    setting: float | Mapping[str, float] | None, signals: dict[str, str], others: dict[str, str]
+) -> dict[str, float]:
+    """By device. `signals` and `others` give each column's. A single rate is that of signals."""
+    devices = {folded(column): device for column, device in (signals | others).items()}
     if isinstance(setting, Mapping):
         rates = {folded(str(column)): rate for column, rate in setting.items()}
     else:
-        rates = {} if setting is None else dict.fromkeys(map(folded, columns), setting)
+        rates = {} if setting is None else dict.fromkeys(map(folded, signals), setting)
     for column, rate in rates.items():
-        if column not in map(folded, columns):
-            raise PainnetError(f"data.sampling_rate names no column '{column}': {listed(columns)}.")
+        if column not in devices:
+            raise PainnetError(f"data.sampling_rate names no column '{column}': {listed(devices)}.")
         if isinstance(rate, bool) or not isinstance(rate, int | float) or not 0 < rate < math.inf:
             raise PainnetError(f"data.sampling_rate={rate} must be a number of Hz above zero.")
-    return [float(rates[name]) if name in rates else None for name in map(folded, columns)]
-
-
-def _name_channels_apart(devices: list[Device], names: list[str]) -> None:
-    """Put a device's name before a channel that two have, or whose own name says too little."""
-    uses = Counter(folded(column) for device in devices for column in device.channel_names)
-    for device, name in zip(devices, names, strict=True):
-        for column in device.channel_names:
-            vague = len(device.channel_names) == 1 and kind_of(column) == "other"
-            if name and name != folded(column) and (vague or uses[folded(column)] > 1):
-                device.channel_names[column] = f"{name}_{column}"
-    uses = Counter(folded(name) for device in devices for name in device.channel_names.values())
-    if twice := [name for name, count in uses.items() if count > 1]:
-        raise PainnetError(f"Two signal files of a sample both have {listed(twice)}. Rename one.")
+    return {devices[column]: float(rate) for column, rate in rates.items()}

@@ -18,7 +18,7 @@ from painnet.corpora.corpus import (
     shares_of,
 )
 from painnet.corpora.rates import at_rate
-from painnet.corpora.selection import only
+from painnet.corpora.selection import only, with_bounds
 from painnet.digests import digest
 
 
@@ -48,16 +48,22 @@ def without(corpus: Corpus, removals: Removals, windows_alone: bool) -> Corpus:
         left_out += [LeftOut("sample", name, why) for name in samples["sample"][gone_rows]]
     lost = sorted(set(samples["subject"]) - set(samples["subject"][keep]))
     left_out += [LeftOut("subject", name, "none of their samples is usable") for name in lost]
+    samples = with_bounds(samples, 0, removals.seconds)
     corpus = replace(corpus, samples=samples, source=whole, left_out=corpus.left_out + left_out)
     return only(corpus, keep)
 
 
 def _signals(signals: Signals, removals: Removals, windows_alone: bool) -> Signals:
-    changes = removals.model_dump(exclude={"columns", "samples"})
-    if changes == Removals().model_dump(exclude={"columns", "samples"}):
+    changes = removals.model_dump(exclude={"columns", "samples", "hum"})
+    changes |= {"hum": removals.hum} if removals.hum else {}
+    if changes == Removals().model_dump(exclude={"columns", "samples", "hum"}):
         return signals
     channels = [
-        replace(channel, rate=removals.rates.get(channel.name, channel.rate))
+        replace(
+            channel,
+            rate=removals.rates.get(channel.name, channel.rate),
+            hum=channel.name in removals.hum,
+        )
         for channel in signals.channels
         if channel.name not in removals.channels
     ]

@@ -13,7 +13,7 @@ import pandas as pd
 
 from painnet.corpora.corpus import LeftOut
 from painnet.errors import PainnetError
-from painnet.formats.tables.numerals import MISSING_WORDS, number_in
+from painnet.formats.tables.numerals import ERROR_CELL, MISSING_WORDS, number_in
 from painnet.formats.tables.sheet import Sheet, folded, optional_column, read_records
 
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -45,8 +45,15 @@ def read_sample_rows(
     sample_column: str | None,
     labelled: bool = True,
 ) -> SampleRows:
-    """Unless `labelled`, no label is read and the subjects may be absent: both are then empty."""
     sheet = read_records(path, [str(subject_column), str(label_column)])
+    return sample_rows_of(sheet, subject_column, label_column, sample_column, labelled)
+
+
+def sample_rows_of(
+    sheet: Sheet, subject_column: str, label_column: str, sample_column: str | None, labelled: bool
+) -> SampleRows:
+    """Unless `labelled`, no label is read and the subjects may be absent: both are then empty."""
+    path = sheet.path
     if not labelled:
         return _unlabelled(sheet, subject_column, label_column, sample_column)
     subject = sheet.require(str(subject_column), "Name the right one with data.subject_column.")
@@ -100,6 +107,8 @@ def _subjects(sheet: Sheet, column: str) -> list[str]:
     for subject, row in sorted(_first_rows(subjects).items(), key=itemgetter(1)):
         if not subject:
             raise sheet.fault(row, f"'{column}' is empty. Name the subject on every row.")
+        if ERROR_CELL.fullmatch(subject):
+            raise sheet.fault(row, f"'{subject}' is a failed formula, and no subject. Correct it.")
         # One person under two names would be trained on and tested at once.
         first = first_rows.setdefault(re.sub(r"^(\d+)[.,]0$", r"\1", folded(subject)), row)
         if subjects[first] != subject:
@@ -118,10 +127,23 @@ def _first_rows(cells: list[str]) -> dict[str, int]:
 
 
 def _labels(sheet: Sheet, column: str) -> list[str]:
-    cells = list(map(cache(lambda cell: " ".join(cell.split())), sheet.text(column)))
-    counts = Counter(cells)
-    if all(number_in(cell) is not None for cell in counts):
+    return spelt_alike(label_cells(sheet, column))
+
+
+def label_cells(sheet: Sheet, column: str) -> list[str]:
+    cells = sheet.text(column)
+    for cell, row in _first_rows(cells).items():
+        if ERROR_CELL.fullmatch(cell) and folded(cell) not in MISSING_WORDS:
+            raise sheet.fault(row, f"'{cell}' is a failed formula, and no label. Correct it.")
+    if all(number_in(cell) is not None for cell in set(cells)):
         sheet.numbers(column)  # refuses a number that could be read in two ways
+    return cells
+
+
+def spelt_alike(cells: list[str]) -> list[str]:
+    """Labels that differ only in case, spacing or a number's spelling become the commonest."""
+    cells = list(map(cache(lambda cell: " ".join(cell.split())), cells))
+    counts = Counter(cells)
     usual: dict[str, str] = {}
     labels = {}
     for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):

@@ -11,7 +11,9 @@ import pandas as pd
 from pydantic import PositiveFloat, StrictBool
 
 from painnet.config.settings import Checked, Section, take
+from painnet.config.settings import Share as Quality
 from painnet.corpora.corpus import (
+    RECORDING,
     Clips,
     Corpus,
     LeftOut,
@@ -37,6 +39,7 @@ CheckName = Literal[
     "codes",
     "columns",
     "ids",
+    "units",
     "subject_zscore",
     "adapt",
 ]
@@ -50,6 +53,7 @@ class Selection(Checked):
     channels: list[str] | None = None
     shift: float = 0
     seconds: PositiveFloat | None = None
+    min_quality: Quality | dict[str, Quality] | None = None
     skip_bad: bool = False
     allow: list[CheckName] | CheckName = []  # checks whose findings become caveats
 
@@ -87,7 +91,18 @@ def select(corpus: Corpus, selection: Selection) -> Corpus:
             "data.channels, data.shift and data.seconds apply to signals. Leave out a table's "
             "columns with data.ignore, and cut clips with a manifest's start and end."
         )
-    return replace(only(corpus, of_subjects & of_classes, selection), left_out=left_out)
+    chosen = only(corpus, of_subjects & of_classes, selection)
+    samples = with_bounds(chosen.samples, selection.shift, selection.seconds)
+    return replace(chosen, samples=samples, left_out=left_out)
+
+
+def with_bounds(samples: pd.DataFrame, shift: float, seconds: float | None) -> pd.DataFrame:
+    """`start` and `end` follow windows that are moved, or given one length."""
+    if RECORDING not in samples or not (shift or seconds):
+        return samples
+    start = samples["start"] + shift
+    end = start + seconds if seconds else samples["end"] + shift
+    return samples.assign(start=start.round(6), end=end.round(6))
 
 
 def only(corpus: Corpus, keep: np.ndarray, cutting: Selection | None = None) -> Corpus:

@@ -10,12 +10,13 @@ import numpy as np
 
 from painnet.core.caveats import Caveat, CaveatKind
 from painnet.core.storage import Arrays
-from painnet.core.threads import map_in_threads
+from painnet.core.threads import map_in_threads, workers_for_files
 from painnet.corpora.corpus import Channel, Corpus, Recording, Signals, Trace
 from painnet.corpora.faults import SKIP_BAD, faults_at_once
 from painnet.errors import BadSample, PainnetError
 from painnet.features.extraction import Extraction, Features
 from painnet.features.filters import Filter, bridge_gaps, hold_over_gaps
+from painnet.features.hum import without_hum
 
 FilterOver = Literal["window", "past", "recording"]
 _Shape = tuple[tuple[float, int], ...]  # each channel's rate and length
@@ -150,7 +151,8 @@ class WindowReader:
         return self._filter(channel, trace.values[None].copy(), trace.rate)[0]
 
     def _filter(self, channel: Channel, values: np.ndarray, rate: float) -> np.ndarray:
-        return self.filters.get(channel.kind, Filter()).apply(bridge_gaps(values), rate)
+        values = without_hum(bridge_gaps(values), rate) if channel.hum else bridge_gaps(values)
+        return self.filters.get(channel.kind, Filter()).apply(values, rate)
 
     def _with_findings(self, features: Features, missing: np.ndarray) -> Features:
         outside = (missing == _OUTSIDE).all(axis=1)
@@ -224,9 +226,10 @@ def _fetch_parts(
         except BadSample as error:
             return [(rows, str(error))] if len(part) == 1 else [fetch([one])[0] for one in part]
 
-    faults = []
+    faults, parts = [], list(_parts(corpus))
+    workers = workers_for_files(extraction.workers, (part[0].files for part in parts))
     with extraction.reporter.progress(str(step[0]), len(corpus.samples)) as advance:
-        for outcomes in map_in_threads(fetch, _parts(corpus), extraction.workers):
+        for outcomes in map_in_threads(fetch, parts, workers):
             for rows, outcome in outcomes:
                 if isinstance(outcome, str):
                     faults.append(outcome)

@@ -2,7 +2,7 @@
 
 import re
 
-KINDS = ("eda", "ecg", "emg", "rsp", "bvp", "pupil", "other")
+KINDS = ("eda", "ecg", "emg", "rsp", "bvp", "pupil", "au", "motion", "level", "other")
 
 _WORDS = {
     "eda": {"eda", "gsr", "scr"},
@@ -16,6 +16,8 @@ _WORDS = {
 
 def kind_of(name: str) -> str:
     """The kind that a channel's name implies. Only whole words count: `screen` is not `scr`."""
+    if re.fullmatch(r"(?i)AU ?\d\d?(_[rc])?", name):
+        return "au"
     words = re.findall(r"[a-z]+", name.lower())
     camel_case_words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     for word in words + camel_case_words:

@@ -126,8 +126,9 @@ def _window(file: Any, path: Path, start: float, end: float) -> Iterator[Frame]:
     if (np.fmin.reduce([end, stated, whole]) - start) * rate > MOST_FRAMES:
         raise _too_long(path)
 
-    origin = float((stream.start_time or 0) * stream.time_base)
+    origin = (file.start_time or 0) / 1e6  # the file's, which its sound counts from too
     aspect = float(stream.sample_aspect_ratio or 1)
+    stated += float((stream.start_time or 0) * stream.time_base) - origin
     count, time = 0, -1 / rate
     for decoded in _decode_from(file, stream, origin + start if start else None):
         time = time + 1 / rate if decoded.pts is None else decoded.time - origin
@@ -167,11 +168,11 @@ def _decode_from(file: Any, stream: Any, moment: float | None) -> Iterator[Any]:
 
 
 def _upright(decoded: Any, time: float, aspect: float) -> Frame:
-    turns = round(decoded.rotation / 90) % 4
+    turned = partial(_as_displayed, decoded)
 
     def converted(layout: str) -> np.ndarray:
         width = round(decoded.width * aspect)
-        return np.rot90(decoded.to_ndarray(format=layout, width=width, threads=1), turns)
+        return turned(decoded.to_ndarray(format=layout, width=width, threads=1))
 
     rgb = cache(partial(converted, "rgb24"))
     if decoded.format.name not in _PLANAR_LUMA or aspect != 1:
@@ -179,8 +180,20 @@ def _upright(decoded: Any, time: float, aspect: float) -> Frame:
     plane = decoded.planes[0]
     luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
     full = decoded.color_range == _FULL_RANGE or decoded.format.name.startswith("yuvj")
-    grey = np.rot90(luma[: decoded.height, : decoded.width], turns)
+    grey = turned(luma[: decoded.height, : decoded.width])
     return Frame(time, grey, rgb, (0, 255) if full else (16, 235))
+
+
+def _as_displayed(decoded: Any, picture: np.ndarray) -> np.ndarray:
+    """A display matrix may turn the picture, and mirror it, as a phone's front camera does."""
+    matrix = decoded.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return picture
+    # A point (x, y) is shown at (ax + cy, bx + dy).
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    if abs(b) > abs(a):
+        picture, a, d = picture.swapaxes(0, 1), c, b
+    return picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
 
 def _check_size(path: Path, width: int, height: int) -> None:

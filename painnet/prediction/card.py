@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -48,6 +49,17 @@ class Card(FeatureSetCard):
         return list(dict.fromkeys(own.modality for own in self.sets.values() or [self]))
 
     @property
+    def channels_taken(self) -> list[Channel]:
+        return next((own.channels for own in self.sets.values() if own.channels), self.channels)
+
+    @property
+    def lengths(self) -> tuple[float, float, float] | None:
+        """The least, usual and most seconds of a sample, in the set that has the longest."""
+        return max(
+            filter(None, [self.seconds, *(own.seconds for own in self.sets.values())]), default=None
+        )
+
+    @property
     def columns(self) -> list[str]:
         """Those that it takes from a table of the user's."""
         return next(
@@ -70,7 +82,9 @@ def make_card(
             modality=modality,
             names=own.names,
             shape=list(own.values.shape[1:]),
-            channels=source.channels if isinstance(source, Signals) else [],
+            channels=[replace(own, hum=not corpus.simulated) for own in source.channels]
+            if isinstance(source, Signals)
+            else [],
             seconds=tuple(np.quantile(lengths, [0, 0.5, 1]).tolist()) if lengths else None,
             sound_rate=rate,
             fixed_length=bool(own.seconds),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from painnet.corpora.corpus import (
+    Channel,
     Clip,
     Clips,
     Corpus,
@@ -20,6 +21,7 @@ from painnet.corpora.corpus import (
 )
 from painnet.corpora.rates import SAME_RATE, at_rate
 from painnet.errors import PainnetError, listed
+from painnet.formats.signals.units import factor_between, match_channels, split_unit
 from painnet.formats.tables.sheet import folded
 from painnet.prediction.card import FeatureSetCard
 
@@ -50,9 +52,11 @@ class Conformer:
             places = matched("column", card.names, source.names)
             return replace(corpus, source=Table(card.names, source.values[:, places]))
         if isinstance(source, Signals):
-            own = [channel.name for channel in source.channels]
-            names = [own[i] for i in matched("channel", [c.name for c in card.channels], own)]
-            recordings = [replace(r, load=partial(self._load, r, names)) for r in source.recordings]
+            places = matched(
+                "channel", [c.name for c in card.channels], [c.name for c in source.channels]
+            )
+            own = [source.channels[place] for place in places]
+            recordings = [replace(r, load=partial(self._load, r, own)) for r in source.recordings]
             return replace(corpus, source=Signals(card.channels, recordings))
         if card.sound_rate is None or not isinstance(source, Clips):
             return corpus
@@ -69,10 +73,18 @@ class Conformer:
             return sound.at_rate(rate)
         return sound
 
-    def _load(self, recording: Recording, names: list[str]) -> dict[str, Trace]:
+    def _load(self, recording: Recording, channels: list[Channel]) -> dict[str, Trace]:
         loaded, traces = recording.load(), {}
-        for channel, name in zip(self._card.channels, names, strict=True):
-            trace = self._cut(loaded[name], recording.rows)
+        for channel, own in zip(self._card.channels, channels, strict=True):
+            trace = self._cut(loaded[own.name], recording.rows)
+            unit = channel.unit or split_unit(channel.name)[1]
+            if (factor := factor_between(own.unit, unit)) is None:
+                raise PainnetError(
+                    f"{own.name} is in {own.unit}, but the model knows it in {unit}."
+                )
+            if factor != 1:
+                self.notes[f"{channel.name} was converted from {own.unit} to {unit}."] = None
+                trace = replace(trace, values=trace.values * factor)
             if not math.isclose(trace.rate, channel.rate, rel_tol=SAME_RATE):
                 note = f"{channel.name} was resampled from {trace.rate:.4g} to {channel.rate:g} Hz."
                 self.notes[note] = None
@@ -111,6 +123,10 @@ class Conformer:
 def matched(kind: str, wanted: Sequence[str], present: Sequence[str]) -> list[int]:
     """Where each wanted name is, whatever its case."""
     places = {folded(name): place for place, name in enumerate(present)}
+    if kind == "channel":  # its unit may differ too
+        places = {
+            folded(n): places[folded(own)] for n, own in match_channels(wanted, present).items()
+        }
     if missing := [name for name in wanted if folded(name) not in places]:
         raise PainnetError(
             f"The model needs the {kind} {listed(missing)}, but the data has "

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,13 +12,13 @@ import pandas as pd
 
 from painnet.corpora.clips import video_timing
 from painnet.corpora.corpus import Clip, Clips, Corpus, Excerpt, Recording, Signals, Trace
+from painnet.corpora.sessions.windows import MOST_WINDOWS
 from painnet.errors import PainnetError
-from painnet.formats.signals import SignalFile, SignalSettings
+from painnet.formats.signals import SignalFile, SignalSettings, files_of
 from painnet.prediction.card import Card
 from painnet.prediction.conforming import matched
 from painnet.prediction.signal_blocks import signal_blocks
 
-MOST_WINDOWS = 5_000_000
 _WINDOWS_AT_ONCE = {"signals": 512, "audio": 256, "video": 64}
 _LONG = 1.5  # times the longest training sample
 
@@ -42,12 +42,12 @@ def samples_of_file(
     return _of_media(path, card, slide)
 
 
-def _window_and_step(card: Card, slide: Slide, seconds: float) -> tuple[float, float] | None:
+def window_and_step(card: Card, slide: Slide, seconds: float) -> tuple[float, float] | None:
     """None if the file is one sample."""
     asked = slide.window or slide.step
-    if not asked and not (card.seconds and seconds > _LONG * card.seconds[2]):
+    if not asked and not (card.lengths and seconds > _LONG * card.lengths[2]):
         return None
-    if not (window := slide.window or (card.seconds and card.seconds[1])):
+    if not (window := slide.window or (card.lengths and card.lengths[1])):
         raise PainnetError("The training clips had no length. Set window= in seconds.")
     return window, slide.step or window / 2
 
@@ -79,10 +79,15 @@ def _too_short(path: Path, seconds: float, window: float) -> PainnetError:
 def _of_signals(path: Path, card: Card, slide: Slide, settings: SignalSettings) -> Iterator[Corpus]:
     blocks = signal_blocks(path, settings)
     first = next(blocks)
-    own, wanted = list(first.channels), [channel.name for channel in card.channels]
+    own, wanted = list(first.signals), [channel.name for channel in card.channels]
     columns = dict(zip(wanted, (own[i] for i in matched("channel", wanted, own)), strict=True))
-    rates = {name: first.rates[column] for name, column in columns.items()}
-    held = {name: np.empty(0) for name in columns}
+    rates = {name: first.signals[column].rate for name, column in columns.items()}
+    units = {name: first.signals[column].unit for name, column in columns.items()}
+    channels = [replace(channel, unit=units[channel.name]) for channel in card.channels]
+    # A channel that starts later than the others is missing until then.
+    late = {name: first.signals[column].origin - first.origin for name, column in columns.items()}
+    held = {name: np.full(round(late[name] * rates[name]), np.nan) for name in columns}
+    files = tuple(files_of(path))
     dropped = dict.fromkeys(columns, 0)
 
     def corpus(starts: np.ndarray | None, window: float) -> Corpus:
@@ -96,16 +101,16 @@ def _of_signals(path: Path, card: Card, slide: Slide, settings: SignalSettings) 
             context = round(slide.context * rates[name])
             low, high = max(at[0] - context, 0), at[-1] + length + context
             traces[name] = Trace(values[low:high].copy(), rates[name], at - low, at - low + length)
-        recording = Recording(np.arange(len(at)), "", lambda: traces, (path,))
-        return Corpus(_samples(path, slide, starts, window), Signals(card.channels, [recording]))
+        recording = Recording(np.arange(len(at)), "", lambda: traces, files)
+        return Corpus(_samples(path, slide, starts, window), Signals(channels, [recording]))
 
     done, seconds, sizes = 0, 0.0, None
     stretches: Iterator[SignalFile | None] = chain([first], blocks, [None])
     for block in stretches:
         if block:
-            held = {name: np.r_[held[name], block.channels[columns[name]]] for name in held}
+            held = {name: np.r_[held[name], block.signals[columns[name]].values] for name in held}
         seconds = min((dropped[name] + len(held[name])) / rates[name] for name in held)
-        if (sizes := _window_and_step(card, slide, seconds)) is None:
+        if (sizes := window_and_step(card, slide, seconds)) is None:
             continue
         window, step = sizes
         until = seconds - (slide.context if block else 0)
@@ -130,11 +135,14 @@ def _of_media(path: Path, card: Card, slide: Slide) -> Iterator[Corpus]:
         from painnet.formats.video import open_video as load  # type: ignore[assignment]
 
     def clips(spans: list[tuple[float, float | None]]) -> Clips:
-        own = [Clip("", partial(load, path, *span)) for span in spans]
+        own = [
+            Clip("", partial(load, path, *span), Excerpt(path, math.nan, math.nan))
+            for span in spans
+        ]
         return Clips("audio" if card.modality == "audio" else "video", own)
 
     seconds = math.nan if path.is_dir() else video_timing(Excerpt(path, math.nan, math.nan))[0]
-    if (sizes := _window_and_step(card, slide, seconds)) is None:
+    if (sizes := window_and_step(card, slide, seconds)) is None:
         end = None if card.modality == "audio" else math.nan
         yield Corpus(_samples(path, slide, None, seconds), clips([(0.0, end)]))
         return

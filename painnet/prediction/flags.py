@@ -16,6 +16,7 @@ class FlagKind(Enum):
     LACKING = "lacking"  # one of the model's feature sets
     FAR = "far"  # from the training data's range
     UNLIKE = "unlike"  # the training data in some other way
+    SEEN = "seen"  # the model was trained on its person
 
 
 class Flag(NamedTuple):

@@ -10,7 +10,7 @@ import pandas as pd
 from painnet.config.parts import version_of
 from painnet.config.settings import Machine, Section, check
 from painnet.core.progress import Reporter
-from painnet.corpora.corpus import Corpus
+from painnet.corpora.corpus import Corpus, places_of
 from painnet.corpora.selection import only, with_labels
 from painnet.digests import content_of
 from painnet.errors import PainnetError, listed
@@ -81,10 +81,14 @@ class Model:
         caveats = [f"On the training: {caveat}" for caveat in self.card.caveats]
         identity = self.run.record()["identity"]
         if any(
-            identity.get(f"the {own.key} code") != version_of(own.section)
+            identity.get(f"the {own.key} code")
+            != version_of(own.section, [channel.kind for channel in own.set_card.channels])
             for own in self.sets.values()
         ):
-            caveats.append("The features' code has changed since the model was trained.")
+            caveats.append(
+                "The features' code has changed since the model was trained, so its predictions "
+                "may differ from those it gave then. Train it again."
+            )
         return caveats
 
     def predict(self, data: Corpus, baseline: Corpus | None = None) -> pd.DataFrame:
@@ -160,7 +164,7 @@ class Model:
             probabilities[rows[finite]] = predicted.probabilities[finite]
         flags = flags_with_gaps(part) | flagged(FlagKind.UNUSABLE, unusable)
         kept = ["sample", *["subject"] * bool((samples["subject"] != "").any())]
-        kept += [name for name in ("start", "end") if name in samples]
+        kept += places_of(samples).columns.tolist()
         return pd.DataFrame(
             {name: samples[name] for name in kept}
             | {"prediction": predictions}

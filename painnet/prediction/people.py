@@ -42,7 +42,7 @@ def contents_of(corpus: Corpus, cache_dir: str | None) -> dict[str, str]:
     for share in shares_of(corpus).values():
         source, subjects = share.corpus.source, share.corpus.samples["subject"].tolist()
         if isinstance(source, Signals):
-            parts += [(subjects[r.rows[0]], r.digest, r.files) for r in source.recordings]
+            parts += [(subjects[r.rows[0]], r.digest, _telling(r.files)) for r in source.recordings]
         elif isinstance(source, Clips):
             parts += [
                 (subject, clip.digest, (clip.excerpt.path,) if clip.excerpt else ())
@@ -51,10 +51,19 @@ def contents_of(corpus: Corpus, cache_dir: str | None) -> dict[str, str]:
     of_file = digests_by_path((path for *_, paths in parts for path in paths), cache_dir)
     owners: dict[str, set[str]] = {}
     for subject, own, paths in parts:
-        for content in {own, *map(of_file.__getitem__, paths)} - {UNREADABLE}:
+        for content in {own, *map(of_file.__getitem__, paths)} - {UNREADABLE, ""}:
             owners.setdefault(content[:16], set()).add(subject)
     # A file that holds several people says nothing of who a window is from.
     return {content: who.pop() for content, who in owners.items() if len(who) == 1}
+
+
+def _telling(files: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Beside a recording lie small files that strangers may have too, such as an empty log."""
+    if len(files) < 2:
+        return files
+    return tuple(
+        f for f in files if f.suffix != ".json" and f.is_file() and f.stat().st_size > 1000
+    )
 
 
 def fit_sketches(values: np.ndarray, rows: np.ndarray, subjects: np.ndarray) -> Arrays:

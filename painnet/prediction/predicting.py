@@ -1,6 +1,8 @@
 """`predict`: from a corpus or single files to a table, and for a long recording a plot."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,15 +16,20 @@ from painnet.core.progress import Reporter
 from painnet.corpora import feature_table
 from painnet.corpora.corpus import Corpus
 from painnet.corpora.sample_rows import names_in
+from painnet.corpora.sessions import Reading
+from painnet.corpora.sessions.windows import Windowing
 from painnet.errors import PainnetError, listed
 from painnet.features.extraction import Features
 from painnet.formats.signals import SignalSettings
 from painnet.prediction.describing import Described
-from painnet.prediction.files import Slide, samples_of_file
-from painnet.prediction.flags import in_words, words_of
+from painnet.prediction.familiar import familiar_subjects
+from painnet.prediction.files import Slide, samples_of_file, window_and_step
+from painnet.prediction.flags import FlagKind, flagged, having, in_words, merged, words_of
 from painnet.prediction.model import NEEDS_SUBJECTS, Baselines, Model
 from painnet.prediction.output import check_output, describe_predictions, plot_path
 from painnet.prediction.request import Request, read_for
+from painnet.prediction.session import samples_of_session, stand_alone
+from painnet.prediction.signal_blocks import signal_blocks
 from painnet.protocol.preparation.reading import filters_windows_alone
 from painnet.report.terminal import describe_left_out
 from painnet.runs.spreadsheets import write_csv
@@ -32,8 +39,10 @@ _SECONDS_FOR_FILTERS_TO_SETTLE = 120
 
 class _FileSettings(Checked):
     time_column: str | None = "time"
-    sampling_rate: PositiveFloat | None = None
+    sampling_rate: PositiveFloat | dict[str, PositiveFloat] | None = None
     ignore: list[str] | str = []
+    header: list[str] | None = None
+    trigger: str | None = None
 
 
 def predict(
@@ -44,11 +53,6 @@ def predict(
     paths = [Path(name).expanduser() for name in dict.fromkeys(options.input)]
     if bool(paths) == bool(choices or request.names_reader or (request.data and not paths)):
         raise PainnetError("Name what to predict: either input=FILE, or data=NAME data.root=PATH.")
-    if paths and len(model.card.modalities) > 1:
-        raise PainnetError(
-            f"The model takes {listed(model.card.modalities)}, and input= gives one. List each "
-            "sample's files in a manifest: data=manifest data.root=PATH."
-        )
     if options.baseline and not (paths and model.settings.baseline):
         raise PainnetError("baseline=FILE goes with input=, and a model trained with baseline=.")
     is_recording = bool(paths) and model.card.modality != "table"
@@ -70,12 +74,21 @@ def predict(
         corpus = read_for(model, section, labelled=False)
         for line in describe_left_out(corpus.left_out):
             reporter.say(line)
-        parts = iter([model.describe(corpus, reporter, bool(section.get("skip_bad")))])
+        described = model.describe(corpus, reporter, bool(section.get("skip_bad")))
+        parts = iter([_marked_if_seen(model, corpus, described, section)])
     table = model.tabulate(_announced(parts, reporter), baselines)
     if table["prediction"].isna().all():
         reason = table["flag"].map(words_of).mode()[0].rstrip(".")
         raise PainnetError(f"No sample can be predicted: {reason}.")
     caveats = model.caveats
+    if (seen := having(table, FlagKind.SEEN)).any():
+        people = table["subject"][seen].unique() if "subject" in table else ["this person"]
+        caveats.append(
+            f"The model was trained on {listed(people)}, so it will do worse on a new person."
+        )
+    for_plot = table.assign(
+        flag=table["flag"].map(lambda own: [f for f in own if f.kind != FlagKind.SEEN])
+    )
     for line in describe_predictions(table, model.task.classes):
         reporter.say(line)
     table = in_words(table)
@@ -89,7 +102,9 @@ def predict(
         if plotted:
             from painnet.report.pain_curve import save_pain_curve
 
-            save_pain_curve(table, model.task.classes, model.positive, caveats, plot_path(output))
+            save_pain_curve(
+                in_words(for_plot), model.task.classes, model.positive, caveats, plot_path(output)
+            )
             reporter.say(f"The pain curve is in {plot_path(output)}")
     return table
 
@@ -133,11 +148,6 @@ def _of_files(
     model: Model, paths: list[Path], request: Request, reporter: Reporter
 ) -> Iterator[Described]:
     options, card = request.options, model.card
-    stated = {k.removeprefix("data."): v for k, v in override_values(request.data).items()}
-    reading = check(_FileSettings, stated, "data")
-    settings = SignalSettings(
-        reading.time_column, reading.sampling_rate, tuple(names_in(reading.ignore))
-    )
     context = (
         0 if filters_windows_alone(model.settings.features) else _SECONDS_FOR_FILTERS_TO_SETTLE
     )
@@ -147,18 +157,63 @@ def _of_files(
         raise PainnetError(f"{key}={missing[0]} does not exist.")
     if card.modality != "table" and model.settings.subject_zscore and not options.subject:
         raise PainnetError(NEEDS_SUBJECTS)
+    reading = _reading(model, request, paths[0])
+    if not stand_alone(paths, card, reading):
+        sizes = window_and_step(card, slide, math.inf) or (None, None)
+        corpus = samples_of_session(paths, card, options.subject, reading, Windowing(*sizes))
+        yield _marked_if_seen(model, corpus, _of_stretch(model, corpus), {})
+        return
     for path in paths:
         if card.modality == "table":
             corpus = feature_table.read(str(path), labelled=False, columns=card.columns)
-            yield model.describe(_as_subject(corpus, options.subject), reporter)
+            corpus = _as_subject(corpus, options.subject)
+            yield _marked_if_seen(model, corpus, model.describe(corpus, reporter), {})
             continue
-        for corpus in samples_of_file(path, card, slide, settings):
-            if "start" not in corpus.samples:
-                yield model.describe(corpus, Reporter())
-                continue
-            if len(paths) > 1:
+        for corpus in samples_of_file(path, card, slide, reading.settings):
+            if "start" in corpus.samples and len(paths) > 1:
                 raise PainnetError(f"{path} is a long recording. Give it a command of its own.")
-            yield _of_stretch(model, corpus)
+            slides = "start" in corpus.samples
+            described = _of_stretch(model, corpus) if slides else model.describe(corpus, Reporter())
+            yield _marked_if_seen(model, corpus, described, {})
+
+
+def _reading(model: Model, request: Request, path: Path) -> Reading:
+    """Files are read as the training's were, except as the request says."""
+    trained = model.settings.data
+    own = {key: trained[key] for key in _FileSettings.model_fields if trained.get(key) is not None}
+    stated = {k.removeprefix("data."): v for k, v in override_values(request.data).items()}
+    plain = {key: own[key] for key in own if key in ("ignore", "trigger") or own[key] == "time"}
+    if plain != own and not isinstance(own.get("sampling_rate"), dict):
+        with suppress(PainnetError):  # a file that shows its own clock and names needs no more
+            next(signal_blocks(path, _as_reading(plain | stated, model).settings))
+            own = plain
+    return _as_reading(own | stated, model)
+
+
+def _as_reading(values: Section, model: Model) -> Reading:
+    files, trained = check(_FileSettings, values, "data"), model.settings.data
+    rate, rates = files.sampling_rate, {}
+    if isinstance(rate, dict):
+        prefix = str(trained.get("signals_column", "signals"))
+        rates = {key.removeprefix(prefix).lstrip("_"): hertz for key, hertz in rate.items()}
+    ignored = [*names_in(files.ignore), *filter(None, [files.trigger])]
+    settings = SignalSettings(
+        files.time_column,
+        None if isinstance(rate, dict) else rate,
+        tuple(ignored),
+        tuple(files.header or ()),
+    )
+    return Reading(settings, rates, cache_dir=model.settings.cache_dir)
+
+
+def _marked_if_seen(
+    model: Model, corpus: Corpus, described: Described, section: Section
+) -> Described:
+    """A prediction for someone that the model has learnt from says little of its worth."""
+    seen = familiar_subjects(model, corpus, described, section, False)
+    rows = corpus.samples.index[corpus.samples["subject"].isin(list(seen))]
+    flags = flagged(FlagKind.SEEN, dict.fromkeys(rows, "the model was trained on this person"))
+    return replace(described, flags=merged(described.flags, flags))
 
 
 def _of_stretch(model: Model, corpus: Corpus) -> Described:

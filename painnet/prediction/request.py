@@ -18,7 +18,13 @@ from painnet.runs.trust import finished_run, trusted_settings
 _MOVABLE = re.compile(r"features(\.sets\.[\w-]+)?\.(weights|encoder)")
 _PATHS = ("input", "output", "baseline")
 # What picked a part of the run's own corpus says nothing about another.
-_EVERYTHING: Section = {"classes": None, "subjects": None, "exclude_subjects": [], "where": {}}
+_EVERYTHING: Section = {
+    "classes": None,
+    "subjects": None,
+    "exclude_subjects": [],
+    "where": {},
+    "min_quality": None,
+}
 _UNCUT: Section = {"channels": None, "shift": 0, "seconds": None}
 
 
@@ -105,6 +111,8 @@ class Request:
             stated = override_values(overrides)
             cutting = {key: value for key, value in cutting.items() if f"data.{key}" not in stated}
             section: Section = compose_settings(overrides)["data"] | cutting
+            if "window" in section and "data.window" not in stated and trained.get("window"):
+                section |= {"window": trained["window"], "step": section["step"] or trained["step"]}
         else:
             section = trusted_settings(model.run, self.machine, self.trusted).data | _EVERYTHING
             for key, value in override_values(overrides).items():

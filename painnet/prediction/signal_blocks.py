@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from painnet.errors import PainnetError
-from painnet.formats.signals import SignalFile, SignalSettings, read_signal_file
+from painnet.formats.signals import SignalFile, SignalSettings, is_plain_table, read_signal_file
 
 BLOCK_BYTES = 2**22
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -28,19 +28,20 @@ def signal_blocks(path: Path, settings: SignalSettings) -> Iterator[SignalFile]:
             if not line:
                 raise
             raise PainnetError(f"{error} Add {line:,} to any line number here.") from None
-        # Without a clock, every block starts at zero.
-        yield _after(previous, block) if previous and block.origin else block
+        yield _after(previous, block) if previous and block.clock else block
         previous = block
 
 
 def _texts(path: Path) -> Iterator[tuple[int, bytes | None]]:
     """Each block under the file's header, with how many lines were skipped to reach it."""
     size = path.stat().st_size
+    if size < 2 * BLOCK_BYTES or path.suffix.lower() not in _TEXT_SUFFIXES or path.is_dir():
+        yield 0, None
+        return
     with path.open("rb") as file:
         start = file.read(2**16)
         names = _HEADER.match(start)
-        is_text = path.suffix.lower() in _TEXT_SUFFIXES and b"\0" not in start
-        if size < 2 * BLOCK_BYTES or not (is_text and names):
+        if b"\0" in start or not names or not is_plain_table(start):
             yield 0, None
             return
         header, skipped = start[: file.seek(names.end())], 0
@@ -58,18 +59,15 @@ def _texts(path: Path) -> Iterator[tuple[int, bytes | None]]:
 
 def _after(previous: SignalFile, block: SignalFile) -> SignalFile:
     """Fill a break in the clock that falls between two blocks."""
-    seconds, rate = block.origin - previous.origin - previous.seconds, max(block.rates.values())
-    gap = round(seconds * rate)
-    if (
-        gap < -1
-        or seconds > _LONGEST_BREAK_SECONDS
-        or abs(rate / max(previous.rates.values()) - 1) > 0.01
-    ):
-        raise PainnetError(
-            f"{block.path}: the clock jumps, or changes its rate, near {block.origin:.12g} s. "
-            "Split the file there."
-        )
-    if gap <= 0:
-        return block
-    filled = {name: np.r_[np.full(gap, np.nan), own] for name, own in block.channels.items()}
-    return replace(block, channels=filled)
+    signals = {}
+    for name, own in block.signals.items():
+        before = previous.signals[name]
+        seconds = own.origin - before.finish
+        gap = round(seconds * own.rate)
+        if gap < -1 or seconds > _LONGEST_BREAK_SECONDS or abs(own.rate / before.rate - 1) > 0.01:
+            raise PainnetError(
+                f"{block.path}: the clock jumps, or changes its rate, near {block.origin:.12g} s. "
+                "Split the file there."
+            )
+        signals[name] = replace(own, values=np.r_[np.full(max(gap, 0), np.nan), own.values])
+    return replace(block, signals=signals)

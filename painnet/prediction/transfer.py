@@ -1,35 +1,39 @@
 """Scoring a run's final model on another corpus, over the people that it has never seen."""
 
-from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from painnet.config.settings import Section, take
+from painnet.config.settings import take
 from painnet.core.progress import Reporter
 from painnet.corpora.corpus import Corpus, LeftOut
 from painnet.corpora.sample_rows import person_key
 from painnet.corpora.selection import OTHER_CLASS, Selection, with_labels
+from painnet.digests import digest
 from painnet.errors import PainnetError, listed
 from painnet.evaluation.held_out import HeldOut
 from painnet.features.subject_scaling import fit_baselines
 from painnet.formats.tables.numerals import number_in
 from painnet.formats.tables.sheet import folded
-from painnet.prediction import people
-from painnet.prediction.card import each_set, part_name
-from painnet.prediction.describing import Described
+from painnet.prediction.familiar import familiar_subjects
 from painnet.prediction.flags import FlagKind, describe_flags, having, in_words, words_of
 from painnet.prediction.model import Model
 from painnet.prediction.request import Request, read_for
+from painnet.protocol.overlaps import OVERLAPS, overlapping, spans_of
 from painnet.protocol.preparation.baselines import SERVES, baseline_labels, draw_baseline
+from painnet.report.page import check_free_for_scores, write_scores
+from painnet.report.record import Record
 from painnet.report.terminal import describe_corpus, describe_left_out
-from painnet.runs.folder import Result
+from painnet.runs.folder import Result, library_versions
 from painnet.runs.results import study_metrics
 
 
 def transfer(model: Model, request: Request, choices: Sequence[str], reporter: Reporter) -> Result:
     card, options = model.card, request.options
+    if options.output:
+        check_free_for_scores(Path(options.output).expanduser())
     section = request.data_section(model, choices)
     corpus = read_for(model, section, labelled=True)
     reporter.say(describe_corpus(corpus))
@@ -44,14 +48,15 @@ def transfer(model: Model, request: Request, choices: Sequence[str], reporter: R
         serving = draw_baseline(samples, marked, scored, described.features, model.settings.seed)
         baselines = fit_baselines(described.features, samples["subject"], serving)
     described = model.scaled(described, baselines)
-    seen = _seen(model, corpus, described, section, options.same_people)
+    seen = familiar_subjects(model, corpus, described, section, options.same_people)
     table = model.table_of(described).assign(subject=samples["subject"])
-    table.insert(2, "label", labels)
+    table.insert(table.columns.get_loc("prediction"), "label", labels)
 
     reasons = table["flag"].map(words_of).where(table["prediction"].isna())
     unknown = "the model does not know the label " + samples["label"]
     reasons = reasons.mask(labels.isna(), unknown)
     reasons = reasons.where(chosen, OTHER_CLASS).mask(samples.index.isin(serving), SERVES)
+    reasons = reasons.mask(samples.index.isin(overlapping(spans_of(samples), serving)), OVERLAPS)
     unseen = ~samples["subject"].isin(list(seen))
     left_out = [LeftOut("subject", name, why) for name, why in seen.items()]
     left_out += [
@@ -92,7 +97,13 @@ def transfer(model: Model, request: Request, choices: Sequence[str], reporter: R
         notes=described.notes,
         left_out=[*corpus.left_out, *left_out],
     )
-    return Result(model.run.path, metrics, table)
+    name = f"{model.run.path.resolve().name}-on-{section.get('_name_', 'own')}"
+    folder = Path(options.output or f"runs/{name}-{digest(table.to_csv())[:8]}").expanduser()
+    settings = model.run.settings() | {"scored_on": section}
+    record = Record(settings, metrics, library_versions(), table, None, samples.astype(str))
+    write_scores(record, folder)
+    reporter.say(f"The predictions and their report are in {folder}")
+    return Result(model.run.path, metrics, table, folder)
 
 
 def _of_classes(model: Model, renamed: dict[str | int, str]) -> dict[str | int, str]:
@@ -133,25 +144,3 @@ def _known_labels(
             f"'labels={{{theirs[0]}:{(classes or ['0'])[0]}}}'."
         )
     return found
-
-
-def _seen(
-    model: Model, corpus: Corpus, described: Described, section: Section, same_people: bool
-) -> dict[str, str]:
-    card, subjects = model.card, corpus.samples["subject"]
-    contents = people.contents_of(corpus, model.settings.cache_dir)
-    matches = {who: card.contents[key] for key, who in contents.items() if key in card.contents}
-    for of_set, features, held in each_set(described.features):
-        sketches = model.final.part(part_name("sketches", of_set))
-        held = np.setdiff1d(held, list(described.features.unusable)).astype(int)
-        if not len(held) or not len(sketches["points"]):
-            continue
-        alike = np.full(len(subjects), -1)
-        alike[held] = people.matching_subjects(features.values, held, sketches)
-        for name, rows in subjects.groupby(subjects).indices.items():
-            for trained, count in Counter(alike[rows][alike[rows] >= 0].tolist()).most_common(1):
-                # One sample alike may be two dead sensors.
-                if count > 1 or 2 * count > len(rows):
-                    matches.setdefault(str(name), card.subjects[trained])
-    same_corpus = same_people or people.is_named(card.corpus, section)
-    return people.seen_subjects(subjects.unique(), card.subjects, matches, same_corpus)

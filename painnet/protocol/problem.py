@@ -22,6 +22,7 @@ class Problem:
     with_features: Callable[[dict[str, Any]], Features] | None = None
     # Whether most people have one class. Like the splits, it is decided once for the corpus.
     between_people: bool = False
+    spans: np.ndarray | None = None  # from `overlaps.spans_of`, where some windows overlap
 
     def weighs_classes(self, class_weight: str | None) -> bool:
         """Between people it is no choice: a class's share would tell who is held out."""

@@ -15,6 +15,7 @@ from pydantic import Field
 from painnet.core.ordering import natural_order
 from painnet.errors import PainnetError, listed
 from painnet.protocol.design import interleaved, ranks_within, strata_of
+from painnet.protocol.overlaps import overlapping, stretches
 
 FoldCount = Annotated[int, Field(ge=2)]
 
@@ -72,10 +73,13 @@ def holdout(
     return [_rows_of(everyone, subjects)]
 
 
-def kfold(subjects: np.ndarray, seed: int, folds: FoldCount) -> list[np.ndarray]:
-    _check_enough(folds, len(subjects), "samples")
-    order = np.random.default_rng(seed).permutation(len(subjects))
-    return [np.sort(rows) for rows in np.array_split(order, folds)]
+def kfold(
+    subjects: np.ndarray, seed: int, folds: FoldCount, spans: np.ndarray | None = None
+) -> list[np.ndarray]:
+    units = np.arange(len(subjects)) if spans is None else stretches(spans, folds)
+    _check_enough(folds, units.max() + 1, "samples" if spans is None else "runs of windows")
+    order = np.random.default_rng(seed).permutation(units.max() + 1)
+    return [np.flatnonzero(np.isin(units, own)) for own in np.array_split(order, folds)]
 
 
 def make_folds(
@@ -84,18 +88,25 @@ def make_folds(
     validation: float,
     seed: int,
     strata: np.ndarray | None = None,
+    spans: np.ndarray | None = None,
 ) -> list[Fold]:
-    """Complete each fold, setting a share of its other subjects aside for validation."""
+    """Complete each fold, setting a share of its other subjects aside for validation.
+
+    A window that overlaps a held-out one is on neither side.
+    """
     codes = _codes(subjects)
-    return [_fold(n, codes, test, validation, seed, strata) for n, test in enumerate(held_out)]
+    return [
+        _fold(n, codes, test, validation, seed, strata, overlapping(spans, test))
+        for n, test in enumerate(held_out)
+    ]
 
 
 def final_fold(
     subjects: np.ndarray, number: int, validation: float, seed: int, strata: np.ndarray | None
 ) -> Fold:
     """Holds no one out."""
-    codes = _codes(subjects)
-    return replace(_fold(number, codes, np.empty(0, int), validation, seed, strata), final=True)
+    codes, nobody = _codes(subjects), np.empty(0, int)
+    return replace(_fold(number, codes, nobody, validation, seed, strata, nobody), final=True)
 
 
 def count_tested(folds: Iterable[Fold]) -> int:
@@ -119,8 +130,9 @@ def _fold(
     validation: float,
     seed: int,
     strata: np.ndarray | None,
+    unused: np.ndarray,
 ) -> Fold:
-    rest = np.delete(np.arange(len(codes)), test)
+    rest = np.delete(np.arange(len(codes)), np.r_[test, unused].astype(int))
     validates = np.zeros(codes.max() + 1, bool)
     if validation:
         # Each fold draws its own, so that no subject is missing from every model.

@@ -1,19 +1,19 @@
 """The headline within each group that the metadata defines. Each subject counts once."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from painnet.core.ordering import natural_order
-from painnet.evaluation.held_out import HeldOut
+from painnet.corpora.corpus import BOUNDS, RECORDING
 from painnet.report.record import Record
 
 MOST_GROUPS = 12
 _MOST_NUMBERS = 6  # more distinct numbers, such as ages, are cut into thirds
 _NOT_RECORDED = "(not recorded)"
-_NOT_METADATA = {"sample", "subject", "label", "fold", "start", "end"}
+_NOT_METADATA = {"sample", "subject", "label", "fold", RECORDING, *BOUNDS}
 _PATH = re.compile(r"^([A-Za-z]:|[~.]*)[/\\]|[/\\].*[/\\]|\S\.[A-Za-z]\w{1,6}$")
 
 
@@ -40,9 +40,7 @@ def break_down(record: Record) -> tuple[dict[str, list[Group]], list[str]]:
             skipped.append(column)
             continue
         names = sorted(groups.unique(), key=lambda name: (name == _NOT_RECORDED, _place(name)))
-        breakdowns[column] = [
-            _group(name, record.held.only(groups == name), record) for name in names
-        ]
+        breakdowns[column] = [_group(name, groups == name, record) for name in names]
     return breakdowns, skipped
 
 
@@ -71,7 +69,7 @@ def _place(name: str) -> tuple[float, object]:
     return float(number[0]) if number else np.inf, natural_order(name)
 
 
-def _group(name: str, held: HeldOut, record: Record) -> Group:
-    headline = replace(held.headline, retrained=record.held.headline.retrained)
+def _group(name: str, rows: pd.Series, record: Record) -> Group:
+    held, headline = record.held.only(rows), record.headline_among(rows)
     scores = held.headline_by_subject().to_numpy()
     return Group(name, len(held.table), scores, headline.value, headline.interval)

@@ -18,9 +18,10 @@ from painnet.report.breakdowns import break_down
 from painnet.report.citations import cited_in
 from painnet.report.diagnostics import diagnose
 from painnet.report.methods import methods_paragraph
+from painnet.report.quality import against_quality, scores_by_quality
 from painnet.report.record import Record
 from painnet.report.terminal import explain_scores, score_rows
-from painnet.runs.folder import RunFolder
+from painnet.report.timeline import shown_recordings, timeline
 
 _PRINT_DPI, _SCREEN_DPI = 300, 150
 _PIXELS_AN_INCH = 115  # on the page
@@ -37,9 +38,8 @@ class Picture:
         return cls(f"data:image/png;base64,{base64.b64encode(png).decode()}", width)
 
 
-def write_document(run: RunFolder, files: bool) -> list[str]:
+def write_document(record: Record, folder: Path, files: bool) -> list[str]:
     """Returns the files that it wrote."""
-    record = Record.of(run)
     columns, skipped = break_down(record)
     drawings: dict[str, Callable[[], Figure]] = {"subjects": partial(figures.subjects, record)}
     found = diagnose(record) if record.classes else None
@@ -51,6 +51,10 @@ def write_document(run: RunFolder, files: bool) -> list[str]:
         drawings["calibration"] = partial(figures.calibration, record, found)
     else:
         drawings["predicted_against_true"] = partial(figures.predicted_against_true, record)
+    if recordings := shown_recordings(record):
+        drawings["timeline"] = partial(timeline, record, recordings)
+    if bands := scores_by_quality(record):
+        drawings["quality"] = partial(against_quality, record, bands)
     if record.curves is not None:
         drawings["learning_curves"] = partial(figures.learning_curves, record, record.curves)
     if columns:
@@ -58,7 +62,7 @@ def write_document(run: RunFolder, files: bool) -> list[str]:
     pictures, failures = {}, {}
     for name, draw in drawings.items():
         try:
-            pictures[name] = _render(draw, run.path / "figures" / name if files else None)
+            pictures[name] = _render(draw, folder / "figures" / name if files else None)
         except Exception as error:  # the page is still worth having
             failures[name] = error
     methods = methods_paragraph(record)
@@ -73,13 +77,13 @@ def write_document(run: RunFolder, files: bool) -> list[str]:
         skipped=skipped,
         pictures=pictures,
         failures=failures,
-        importance=_importance(run.path),
-        has_importance_table=(run.path / "importance.csv").exists(),
+        importance=_importance(folder),
+        has_importance_table=(folder / "importance.csv").exists(),
         methods=methods,
         references=cited_in(methods),
         files=files,
     )
-    write_atomically(run.path / "report.html", page)
+    write_atomically(folder / "report.html", page)
     if failures:
         first = next(iter(failures.values()))
         raise PainnetError(f"report.html lacks figures ({listed(failures)}): {first}") from first

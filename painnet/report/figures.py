@@ -18,7 +18,7 @@ from painnet.report.record import Record
 from painnet.report.style import COLOURS, DASHES, GREY, note_caveats, short
 
 MOST_NAMED_SUBJECTS = 150
-_COLUMN, _PAGE = 3.5, 7.2  # inches
+_COLUMN, PAGE = 3.5, 7.2  # inches
 _ROW = 0.14
 _MOST_NUMBERED_CLASSES = 12
 _MOST_NAMED_CLASSES = 50
@@ -30,13 +30,13 @@ _BLUE, _RED = COLOURS[:2]
 def subjects(record: Record) -> Figure:
     overall = record.metrics["headline"]
     metric = overall["name"]
-    scale, measure = _measure(record)
+    scale, measure = measure_of(record)
     scores = pd.Series({n: s[metric] for n, s in record.metrics["by_subject"].items()}) * scale
     scores = scores.sort_values(ascending=not record.classes, kind="stable")
     named = len(scores) <= MOST_NAMED_SUBJECTS
     across = 1 if len(scores) <= 20 or not named else 2 if len(scores) <= 70 else 3
     down = math.ceil(len(scores) / across)
-    figure = _sheet(record, _PAGE, 0.9 + _ROW * (max(down, 5) if named else 25))
+    figure = sheet(record, PAGE, 0.9 + _ROW * (max(down, 5) if named else 25))
     trivial = scale * overall["chance"]
     ends = scale * np.array(overall["interval"] or [])
     lowest, highest = min(*scores, trivial, *ends), max(*scores, trivial, *ends)
@@ -66,8 +66,8 @@ def confusion(record: Record, found: Diagnostics) -> Figure:
     shown = range(0, count, math.ceil(count / _MOST_NAMED_CLASSES))
     names = [short(record.classes[number], 20) for number in shown]
     letters = max(map(len, names))
-    side = min(_PAGE, max(_COLUMN, 0.8 + 0.45 * count + 0.07 * letters))
-    figure = _sheet(record, side, side - 0.3)
+    side = min(PAGE, max(_COLUMN, 0.8 + 0.45 * count + 0.07 * letters))
+    figure = sheet(record, side, side - 0.3)
     axes = figure.add_subplot()
     many = count > _MOST_NAMED_CLASSES
     mesh = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100, rasterized=many)
@@ -155,7 +155,7 @@ def calibration(record: Record, found: Diagnostics) -> Figure:
 
 def predicted_against_true(record: Record) -> Figure:
     truth, predicted = record.predictions[["label", "prediction"]].to_numpy(float).T
-    figure = _sheet(record, _COLUMN, _COLUMN + 0.2)
+    figure = sheet(record, _COLUMN, _COLUMN + 0.2)
     axes = figure.add_subplot()
     opacity = np.clip(15 / math.sqrt(len(truth)), 0.03, 0.7)
     many = len(truth) > _MOST_VECTOR_POINTS
@@ -174,7 +174,7 @@ def learning_curves(record: Record, curves: pd.DataFrame) -> Figure:
     numbers = ["fold", "epoch", "training_loss", "validation_loss"]
     values = curves[numbers].apply(pd.to_numeric, errors="coerce")
     stages = values.where(np.isfinite(values)).groupby(curves["stage"], sort=False)
-    figure = _sheet(record, min(_PAGE, _COLUMN * len(stages)), 3.2)
+    figure = sheet(record, min(PAGE, _COLUMN * len(stages)), 3.2)
     panels = figure.subplots(1, len(stages), squeeze=False)[0]
     for axes, (stage, points) in zip(panels, stages, strict=True):
         highest = 0.0
@@ -197,7 +197,7 @@ def learning_curves(record: Record, curves: pd.DataFrame) -> Figure:
 
 
 def breakdowns(record: Record, columns: dict[str, list[Group]]) -> Figure:
-    scale, measure = _measure(record)
+    scale, measure = measure_of(record)
     groups: list[Group] = []
     rows, names = [], []
     for number, (column, own) in enumerate(columns.items()):
@@ -206,7 +206,7 @@ def breakdowns(record: Record, columns: dict[str, list[Group]]) -> Figure:
         rows += [len(groups) + place + 0.7 * number for place in range(len(own))]
         groups += own
         names += [f"{short(column, 18)}: {short(g.name, 24)} (n = {len(g.scores)})" for g in own]
-    figure = _sheet(record, _PAGE, 1.1 + 0.2 * rows[-1])
+    figure = sheet(record, PAGE, 1.1 + 0.2 * rows[-1])
     axes = figure.add_subplot()
     heights = np.repeat(rows, [len(group.scores) for group in groups])
     everyone = scale * np.concatenate([group.scores for group in groups])
@@ -223,7 +223,7 @@ def breakdowns(record: Record, columns: dict[str, list[Group]]) -> Figure:
     return figure
 
 
-def _sheet(record: Record, width: float, height: float) -> Figure:
+def sheet(record: Record, width: float, height: float) -> Figure:
     figure = Figure((width, height), layout="constrained")
     caveats = [record.without_paths(caveat) for caveat in record.metrics["caveats"]]
     figure.set_figheight(height + note_caveats(figure, caveats))
@@ -231,7 +231,7 @@ def _sheet(record: Record, width: float, height: float) -> Figure:
 
 
 def _unit_square(record: Record, taller: float = 0, diagonal: bool = True) -> tuple[Figure, Axes]:
-    figure = _sheet(record, _COLUMN, 3.2 + taller)
+    figure = sheet(record, _COLUMN, 3.2 + taller)
     axes = figure.add_subplot()
     if diagonal:
         axes.plot([0, 1], [0, 1], linestyle=":", color=GREY, lw=1)
@@ -239,7 +239,7 @@ def _unit_square(record: Record, taller: float = 0, diagonal: bool = True) -> tu
     return figure, axes
 
 
-def _measure(record: Record) -> tuple[int, str]:
+def measure_of(record: Record) -> tuple[int, str]:
     return (100, "Mean recall (%)") if record.classes else (1, "Squared error, against trivial")
 
 

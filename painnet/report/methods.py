@@ -20,6 +20,7 @@ from painnet.report.record import Record
 
 _SEARCHED = "searched"
 _UNLISTED = {*DESCRIPTIVE_KEYS, "token", "root"}
+_CUTTING = ("task", "window", "step", "events", "trigger", "rating", "min_quality")
 _TRAINING = ("optimizer", "learning_rate", "weight_decay", "clip_norm", "momentum")
 
 
@@ -27,6 +28,8 @@ def methods_paragraph(record: Record) -> str:
     painnet = f"painnet {record.libraries.get('painnet', '')}".rstrip()
     if "fused" in record.settings:
         method, closing = _fusion(record), f"The runs were fused with {painnet}."
+    elif "scored_on" in record.settings:
+        method, closing = _transfer(record), f"The model was scored with {painnet}."
     else:
         method = [_corpus(record.settings["data"]), *_task(record), *_method(record)]
         closing = f"The study was run with {painnet} and seed {record.settings['seed']}."
@@ -93,6 +96,17 @@ def _method(record: Record) -> list[str]:
     ]
 
 
+def _transfer(record: Record) -> list[str]:
+    settings = record.settings
+    return [
+        f"One model was fitted to all subjects of its training data. {_corpus(settings['data'])}",
+        *_features(settings["features"]),
+        f"The model was {about(settings['model']).methods or _own(settings['model'], 'model')}.",
+        f"It was then scored on other people. {_corpus(settings['scored_on'])}",
+        *_task(record),
+    ]
+
+
 def _fusion(record: Record) -> list[str]:
     """Runs that differ by seed alone are described once."""
     runs = record.settings["fused"].values()
@@ -121,6 +135,7 @@ def _corpus(data: Section) -> str:
     corpus = about(data).methods
     choices = ("part", "signals", "source", "target", "label", "trial_seconds", "where")
     used = {k: data[k] for k in (*choices, "channels", "shift", "seconds") if data.get(k)}
+    used |= {k: data[k] for k in _CUTTING if data.get(k)}
     return f"The data came from {corpus or _own(data, 'corpus')}{_values(used)}."
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from painnet.core.storage import write_atomically
-from painnet.report.style import COLOURS, GREY, drawing, note_caveats, png, short
+from painnet.report.style import COLOURS, GREY, drawing, note_caveats, png, short, time_unit
 
 _MOST_LINES = 8
 _MOST_POINTS = 600
@@ -22,9 +22,7 @@ def save_pain_curve(
 ) -> None:
     """Past some hundreds of windows, a line is the mean of neighbours and a band their range."""
     middles = (table["start"] + table["end"]) / 2
-    unit, seconds = next(
-        pair for pair in (("h", 3600), ("min", 60), ("s", 0)) if middles.max() >= 3 * pair[1]
-    )
+    unit, seconds = time_unit(middles.max())
     curves = {"Prediction": table["prediction"]}
     if classes:
         likeliest = set(table["prediction"].value_counts().index[:_MOST_LINES])
@@ -34,7 +32,7 @@ def save_pain_curve(
         curves = {short(name): table[f"p_{name}"] for name in shown}
     merged = -(-len(table) // _MOST_POINTS)
     bins = table.index // merged
-    times = middles.groupby(bins).mean() / (seconds or 1)
+    times = middles.groupby(bins).mean() / seconds
     with drawing():
         figure = Figure((8, 3.2), layout="constrained")
         axes = figure.subplots()

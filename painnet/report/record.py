@@ -1,14 +1,16 @@
 """What the report reads from a run folder."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from painnet.errors import PainnetError
+from painnet.evaluation.headline import Headline
 from painnet.evaluation.held_out import HeldOut
 from painnet.runs.folder import RunFolder
 from painnet.runs.spreadsheets import read_csv
@@ -24,6 +26,7 @@ class Record:
     predictions: pd.DataFrame
     curves: pd.DataFrame | None
     samples: pd.DataFrame | None  # with every cell as text
+    quality: pd.DataFrame | None = None  # likewise
 
     @classmethod
     def of(cls, run: RunFolder) -> "Record":
@@ -36,6 +39,7 @@ class Record:
             result.predictions,
             _table(run.path / "curves.csv", "fold", "stage", "epoch"),
             _table(run.path / "samples.csv", "sample"),
+            _table(run.path / "quality.csv", "sample"),
         )
 
     @property
@@ -45,6 +49,9 @@ class Record:
     @cached_property
     def held(self) -> HeldOut:
         return HeldOut.of(self.predictions, self.metrics)
+
+    def headline_among(self, rows: np.ndarray | pd.Series) -> Headline:
+        return replace(self.held.only(rows).headline, retrained=self.held.headline.retrained)
 
     def without_paths(self, text: str) -> str:
         """A page gets passed around, and folders name people and machines. File names stay."""

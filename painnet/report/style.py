@@ -50,6 +50,11 @@ def short(name: object, most: int = 32) -> str:
     return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
 
 
+def time_unit(longest: float) -> tuple[str, int]:
+    """The name and the seconds of the unit in which to show so many seconds."""
+    return ("h", 3600) if longest >= 3 * 3600 else ("min", 60) if longest >= 180 else ("s", 1)
+
+
 def note_caveats(figure: Figure, caveats: Sequence[str]) -> float:
     """Write a run's caveats along the top. Returns the inches that they take."""
     if not caveats:

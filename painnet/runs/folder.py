@@ -24,6 +24,7 @@ from painnet.core.storage import (
     write_atomically,
     write_json,
 )
+from painnet.corpora.corpus import BOUNDS, RECORDING
 from painnet.errors import PainnetError, listed
 from painnet.runs import migration
 from painnet.runs.claims import Claims, Shard
@@ -63,6 +64,7 @@ class Result:
     run_dir: Path
     metrics: dict[str, Any]
     predictions: pd.DataFrame
+    output: Path | None = None  # where scores on other data were written
 
 
 class RunFolder:
@@ -265,6 +267,9 @@ class RunFolder:
             predictions = read_csv(self.path / "predictions.csv", texts)
         except (FileNotFoundError, KeyError, ValueError) as error:
             raise DamagedFile(self.path / "predictions.csv") from error
+        if RECORDING in predictions:
+            bounds = predictions[list(BOUNDS)].apply(pd.to_numeric, errors="coerce")
+            predictions = predictions.assign(**bounds)
         if "headline" not in metrics:
             metrics = self._migrated(metrics, predictions)
         return Result(self.path, metrics, predictions)
@@ -300,7 +305,7 @@ class RunFolder:
             raise PainnetError(f"run_dir={self.path} holds another run. Choose a new folder.")
 
     def _write_record(self, folds: int, **facts: object) -> None:
-        record = {"format": FORMAT, "folds": folds, "libraries": _library_versions()}
+        record = {"format": FORMAT, "folds": folds, "libraries": library_versions()}
         write_json(self.path / "run.json", record | facts)
 
     def _write_settings(self, settings: dict[str, Any]) -> None:
@@ -315,7 +320,7 @@ def _root_of(settings: Settings) -> dict[str, Any]:
     return {key: value for key, value in settings.data.items() if key == "root"}
 
 
-def _library_versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):  # a checkout that was never installed

@@ -1,19 +1,21 @@
 """What makes two commands the same run: the settings that affect results, the data and the code."""
 
 import re
+from collections.abc import Collection
 from importlib import metadata
 from typing import Any
 
 import pandas as pd
 
 from painnet.config.overrides import dotted
-from painnet.config.parts import GROUPS_OF_PARTS, TARGET, import_path, version_of
+from painnet.config.parts import GROUPS_OF_PARTS, TARGET, about, import_path, version_of
 from painnet.config.settings import Machine, Scoring, Settings, Techniques
 from painnet.core.sources import painnet_digest
-from painnet.corpora.corpus import Corpus
+from painnet.corpora.corpus import Corpus, Signals, shares_of
 from painnet.digests import content_of
 from painnet.features.joined import is_joined, sets_of
 from painnet.protocol.design import share_with_one_label
+from painnet.protocol.overlaps import spans_of
 from painnet.protocol.preparation.reading import in_study, task_of
 from painnet.runs.python_objects import was_known_as
 
@@ -36,14 +38,22 @@ def identity_of(settings: Settings, corpus: Corpus) -> Identity:
     for key, value in values.items():
         if key.startswith(("features.", "model.")) and (content := content_of(value)):
             identity[f"the content of {key}"] = content
-    return identity | code_versions(settings) | _design_of(corpus, settings) | {SOURCE: _source()}
+    sources = [share.corpus.source for share in shares_of(corpus).values()]
+    kinds = {c.kind for source in sources if isinstance(source, Signals) for c in source.channels}
+    return (
+        identity
+        | code_versions(settings, kinds)
+        | _design_of(corpus, settings)
+        | _overlaps_in(corpus, settings)
+        | {SOURCE: _source()}
+    )
 
 
-def code_versions(settings: Settings) -> dict[str, str]:
+def code_versions(settings: Settings, kinds: Collection[str] = ()) -> dict[str, str]:
     sections = {group: getattr(settings, group) for group in GROUPS_OF_PARTS}
     if is_joined(settings.features):
         sections |= {f"features.sets.{n}": own for n, own in sets_of(settings.features).items()}
-    versions = {f"the {key} code": version_of(own) for key, own in sections.items()}
+    versions = {f"the {key} code": version_of(own, kinds) for key, own in sections.items()}
     return versions | {SHARED_CODE: f"version {SHARED_VERSION}"}
 
 
@@ -64,6 +74,13 @@ def _design_of(corpus: Corpus, settings: Settings) -> Identity:
     if settings.class_weight or uneven or share_with_one_label(subjects, labels):
         return {"the balancing": "by weights and subsets"}
     return {}
+
+
+def _overlaps_in(corpus: Corpus, settings: Settings) -> Identity:
+    """They matter only where a person's samples are split."""
+    splits_people = settings.adapt or settings.baseline or about(settings.protocol).splits_people
+    matters = splits_people and spans_of(corpus.samples) is not None
+    return {"the overlapping windows": "kept apart"} if matters else {}
 
 
 def differences(saved: Identity, wanted: Identity) -> list[str]:

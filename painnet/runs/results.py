@@ -9,7 +9,7 @@ import pandas as pd
 
 from painnet.config.settings import Settings
 from painnet.core.caveats import Caveat, CaveatKind
-from painnet.corpora.corpus import LeftOut
+from painnet.corpora.corpus import LeftOut, places_of
 from painnet.errors import PainnetError, listed
 from painnet.evaluation.held_out import HeldOut, priors_of
 from painnet.evaluation.metrics import score
@@ -53,6 +53,7 @@ def collect(
         {
             "sample": prepared.samples["sample"].to_numpy()[row],
             "subject": problem.subjects[row],
+            **{name: own.to_numpy()[row] for name, own in places_of(prepared.samples).items()},
             "fold": np.concatenate(numbers),
             "label": task.decode(problem.targets[row]),
             "prediction": task.decode(np.concatenate(targets)),

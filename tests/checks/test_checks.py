@@ -22,7 +22,7 @@ from painnet.cli import program as cli
 from painnet.config.composition import compose_settings
 from painnet.config.settings import Settings, check
 from painnet.core.progress import Reporter
-from painnet.corpora import manifest_signals as devices
+from painnet.corpora.sessions import devices
 from painnet.errors import PainnetError
 from painnet.protocol.preparation import read_corpus
 
@@ -86,7 +86,7 @@ def test_honest_data_passes_and_is_not_parsed_again(study, monkeypatch):
         study.values[name][200:300] = np.linspace(0, 1, 100)[:, None]
         study.write(f"{name}.csv", study.values[name])
     assert study.caveats() == []
-    monkeypatch.setattr(devices.Device, "read", None)
+    monkeypatch.setattr(devices.Device, "channels_in", None)
     assert study.caveats() == []
 
 

@@ -8,7 +8,7 @@ import soundfile
 
 from painnet.config.composition import compose_settings
 from painnet.corpora import manifest
-from painnet.corpora import manifest_signals as devices
+from painnet.corpora.sessions import devices
 from painnet.errors import PainnetError
 
 VALUES = np.random.default_rng(0).normal(size=3000)

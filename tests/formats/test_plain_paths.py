@@ -14,7 +14,7 @@ def read_or_refusal(path):
         file = read_signal_file(path, SignalSettings("time", 10.0, ()))
     except PainnetError as error:
         return str(error)
-    return file.channels, file.rates, file.origin
+    return {name: vars(signal) for name, signal in file.signals.items()}
 
 
 def test_plain_signal_files_read_and_fail_as_others_do(tmp_path, monkeypatch):

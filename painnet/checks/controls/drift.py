@@ -50,7 +50,8 @@ def _run(
         and is_between_people(study.subjects[rows], control.late),
     )
     held_out = [np.flatnonzero(np.isin(rows, fold.test)) for fold in prepared.folds]
-    among = replace(problem, targets=targets[rows], subjects=study.subjects[rows])
+    spans = None if study.spans is None else study.spans[rows]
+    among = replace(problem, targets=targets[rows], subjects=study.subjects[rows], spans=spans)
     folds = [
         replace(
             fold, train=rows[fold.train], validation=rows[fold.validation], test=rows[fold.test]

@@ -2,7 +2,7 @@
 _target_: painnet.corpora.public.ai4pain.read
 modalities: [signals]
 root: ??? # the folder that holds train and validation, or one above it
-target: trial # the class in a trial's name; pain: no_pain against pain
+target: trial # the class in a trial's name; stimulus: REST counts as Baseline; pain: no_pain against pain
 trial_seconds: null # how much of each trial to use; null: what 99% of trials reach, up to 10
 
 _about_:

@@ -4,4 +4,5 @@ defaults:
   - override /data: ai4pain
 
 data:
+  target: stimulus
   classes: [Baseline, ARM, HAND]

@@ -14,5 +14,6 @@ filters:  # Butterworth corners in Hz, by kind of channel
 
 _about_:
   version: 1
+  kind_versions: {bvp: 2}
   methods: >-
     Hand-crafted features described each channel and any pair of channels

@@ -4,5 +4,6 @@ folds: 5
 
 _about_:
   version: 1
+  splits_people: true
   methods: >-
     Samples were dealt into {folds} folds, whoever they belonged to

@@ -32,7 +32,7 @@ Trials = dict[tuple[int, int], np.ndarray]  # by class and number: (channels, ti
 
 def read(
     root: str,
-    target: Literal["trial", "pain"] = "trial",
+    target: Literal["trial", "stimulus", "pain"] = "trial",
     trial_seconds: Annotated[float, Field(ge=0.1)] | None = None,
     cache_dir: str | None = None,
     skip_bad: bool = False,
@@ -65,12 +65,18 @@ def read(
             if usable < length:
                 inventory.leave_out("trial", name, f"it is shorter than {length / RATE:g} s")
                 continue
-            pain = "no_pain" if CLASSES[kind] in PAINLESS else "pain"
-            label = pain if target == "pain" else CLASSES[kind]
+            label = CLASSES[kind]
+            if target == "pain":
+                label = "no_pain" if label in PAINLESS else "pain"
+            elif target == "stimulus" and label in PAINLESS:
+                label = PAINLESS[0]
+            # A rest follows a stimulus, and begins with the response to it.
+            first = usable - length if CLASSES[kind] == "REST" else 0
+            span = slice(first, first + length)
             inventory.add(
                 [{"sample": name, "subject": subject, "label": label, "split": split}],
-                f"{found.digest}:{kind}:{number}:{length}",
-                partial(_traces, trials_in, tuple(found.paths), channels, (kind, number), length),
+                f"{found.digest}:{kind}:{number}:{length}" + f":{first}" * bool(first),
+                partial(_traces, trials_in, tuple(found.paths), channels, (kind, number), span),
                 found.paths,
             )
     return inventory.corpus(root, channels, RATE)
@@ -147,6 +153,6 @@ def _traces(
     paths: tuple[str, ...],
     channels: list[str],
     trial: tuple[int, int],
-    length: int,
+    span: slice,
 ) -> dict[str, Trace]:
-    return lone_window(dict(zip(channels, trials_in(paths)[trial][:, :length], strict=True)), RATE)
+    return lone_window(dict(zip(channels, trials_in(paths)[trial][:, span], strict=True)), RATE)

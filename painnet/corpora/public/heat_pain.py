@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from painnet.corpora.channels import named_channels
-from painnet.corpora.corpus import Corpus, LeftOut, Recording, Signals, Trace
+from painnet.corpora.corpus import RECORDING, Corpus, LeftOut, Recording, Signals, Trace
 from painnet.corpora.locations import folder_holding
 from painnet.digests import digest, file_digest
 from painnet.errors import PainnetError, listed
@@ -50,7 +51,7 @@ def read(root: str) -> Corpus:
     """Each trial gives the 5 s before its onset (label 0) and the 5 s from it (label 1)."""
     folder = folder_holding(root, "derivatives/sub-*/ses-*/physio", _FIX)
     runs = _files_by_run(folder)
-    samples: list[dict[str, str]] = []
+    samples: list[dict[str, object]] = []
     recordings = []
     left_out: list[LeftOut] = []
     for run, files in sorted(runs.items()):
@@ -72,7 +73,7 @@ def read(root: str) -> Corpus:
                 load=partial(_traces, files, starts),
             )
         )
-        samples += _samples(run, trials)
+        samples += _samples(run, trials, starts["scr"] / RATE)
     if not samples:
         reasons = listed(sorted({item.reason for item in left_out})) or "none was found"
         raise PainnetError(f"data.root={root} has no usable run: {reasons}. {_FIX}")
@@ -148,13 +149,16 @@ def _trial_name(run: str, trial: int) -> str:
     return f"{run}_trial-{trial + 1:02d}"
 
 
-def _samples(run: str, trials: np.ndarray) -> list[dict[str, str]]:
+def _samples(run: str, trials: np.ndarray, starts: np.ndarray) -> list[dict[str, object]]:
+    """`starts` are on the clock of the skin conductance."""
     subject, session = run.split("_")[:2]
-    shared = {"session": session, "run": run.split("_")[-1]}
+    shared = {"session": session, "run": run.split("_")[-1], RECORDING: run}
+    parts = product(trials, (("0", "rest"), ("1", "heat")))
     return [
-        {"sample": f"{_trial_name(run, trial)}_{part}", "subject": subject, "label": label} | shared
-        for trial in trials
-        for label, part in (("0", "rest"), ("1", "heat"))
+        {"sample": f"{_trial_name(run, trial)}_{part}", "subject": subject, "label": label}
+        | shared
+        | {"start": start, "end": round(start + WINDOW / RATE, 6)}
+        for start, (trial, (label, part)) in zip(starts.tolist(), parts, strict=True)
     ]
 
 

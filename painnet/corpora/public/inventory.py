@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ class Inventory:
 
     cache_dir: str | None
     skip_bad: bool
-    samples: list[dict[str, str]] = field(default_factory=list)
+    samples: list[dict[str, Any]] = field(default_factory=list)
     recordings: list[Recording] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
 
@@ -66,7 +67,7 @@ class Inventory:
 
     def add(
         self,
-        samples: list[dict[str, str]],
+        samples: list[dict[str, Any]],
         content: str,
         load: Callable[[], dict[str, Trace]],
         paths: Sequence[str | Path],

@@ -8,7 +8,7 @@ from statistics import multimode
 import numpy as np
 
 from painnet.core.storage import Arrays
-from painnet.corpora.corpus import Trace
+from painnet.corpora.corpus import RECORDING, Trace
 from painnet.corpora.locations import files_like
 from painnet.corpora.public.inventory import Inspected, Inventory
 from painnet.digests import digest
@@ -160,7 +160,12 @@ def _add(
     length: int,
 ) -> None:
     load = partial(_traces, found.paths[0], channels, starts, starts + length)
-    inventory.add(samples, digest(found.digest, starts, length), load, found.paths)
+    bounds = zip((starts / RATE).tolist(), ((starts + length) / RATE).tolist(), strict=True)
+    timed = [
+        {**sample, RECORDING: Path(found.paths[0]).name, "start": start, "end": end}
+        for sample, (start, end) in zip(samples, bounds, strict=True)
+    ]
+    inventory.add(timed, digest(found.digest, starts, length), load, found.paths)
 
 
 def _traces(

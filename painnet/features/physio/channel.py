@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from . import bvp, ecg, eda, emg, general, rsp
+from . import bvp, ecg, eda, emg, general, levels, rsp
 from .blocks import checked, in_blocks
 from .conditioning import COURSE_RATE, resample, running_rms
 from .traces import Features, Traces
@@ -22,6 +22,7 @@ class Kind:
     # Set for oscillations, whose slow course is that of their amplitude.
     envelope_seconds: float | None = None
     own_features: Callable[[Traces], Features] | None = None
+    has_general: bool = True
 
 
 KINDS = {
@@ -31,6 +32,10 @@ KINDS = {
     "rsp": Kind(COURSE_RATE, own_features=rsp.features),
     "bvp": Kind(64.0, envelope_seconds=1.0, own_features=bvp.features),
     "pupil": Kind(COURSE_RATE),
+    **dict.fromkeys(
+        ("au", "motion", "level"),
+        Kind(COURSE_RATE, own_features=levels.features, has_general=False),
+    ),
     "other": Kind(128.0),
 }
 
@@ -50,11 +55,13 @@ def _describe(rate: float, kind: Kind, windows: np.ndarray) -> Features:
     wave = Traces.of(windows, rate)
     if kind.rate is not None:
         wave = wave.derive(*resample(wave.z, rate, kind.rate))
+    own = kind.own_features(wave) if kind.own_features else {}
+    if not kind.has_general:
+        return own
     course = _course(wave, kind)
     # At the recorded rate, point-to-point measures would describe the device, not the person.
     detail = course if kind.rate is None else wave
-    features = general.features(wave, detail, course)
-    return features | kind.own_features(wave) if kind.own_features else features
+    return general.features(wave, detail, course) | own
 
 
 def _course(wave: Traces, kind: Kind) -> Traces:

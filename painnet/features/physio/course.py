@@ -22,6 +22,8 @@ _ROUGH = {"fine": 2, "medium": 6, "coarse": 16}
 _ROUGH_SEGMENTS = 10
 # Their waves keep no time with a stimulus, so only the size of the waves is described.
 _OSCILLATING = ("ecg", "emg", "bvp")
+# These come by the dozen or change slowly, and get only their slope, in a few segments.
+_LEVELS, _OF_LEVELS = ("au", "motion", "level"), (60, 1, 5)
 
 
 def extract(corpus: Corpus, extraction: Extraction) -> Features:
@@ -41,6 +43,8 @@ def _describe(batch: Sequence[Windows]) -> np.ndarray:
 
 
 def _names(channel: Channel) -> list[str]:
+    if channel.kind in _LEVELS:
+        return [f"coarse_slope_{segment + 1}" for segment in range(_OF_LEVELS[2])]
     names = [
         f"{scale}_{order}{relative}_{segment + 1}"
         for scale, (_, segments) in _SIGNED.items()
@@ -61,6 +65,8 @@ def course(windows: np.ndarray, rate: float, kind: str) -> np.ndarray:
     """From (windows, time) to (windows, features). What a flat window leaves undefined is NaN."""
     windows = windows - windows[:, :1]  # so that a flat window is exactly zero
     points, step = segment_means(windows, _POINTS), windows.shape[1] / rate / _POINTS
+    if kind in _LEVELS:
+        return np.asarray(points @ _derivative(*_OF_LEVELS) / step)
     columns = []
     with np.errstate(divide="ignore", invalid="ignore"):
         for spread, segments in () if kind in _OSCILLATING else _SIGNED.values():

@@ -56,7 +56,9 @@ def find_beats(wave: Traces) -> tuple[Beats, np.ndarray, np.ndarray]:
     upright = np.where(inverted[:, None], -levelled, levelled)
     peak = highest_between(upright, events, centre - reach, centre + reach)
 
-    likeness = rhythm.likeness(upright, events, peak, round(BEAT_REACH_SECONDS * rate))
+    likeness = events.median(
+        rhythm.likeness(upright, events, peak, round(BEAT_REACH_SECONDS * rate))
+    )
     contrast = events.median(energy[events.window, centre]) / quantiles(energy, [0.25])[0]
     trusted = ((likeness >= LEAST_LIKENESS) & (contrast >= LEAST_CONTRAST))[events.window]
     time = refine_peaks(upright, events, peak) / rate

@@ -15,12 +15,13 @@ _OWN_FAMILIES = {
     "bvp": "heartbeats",
     "rsp": "breathing",
     "emg": "muscle activity",
+    "level": "level",
 }
 _PAIRS = "between channels"
 
 
 def has_physio_names(names: Sequence[str]) -> bool:
-    return any(name.rpartition(".")[2] in _families() for name in names if "." in name)
+    return any(_families().get(n.rpartition(".")[2], "level") != "level" for n in names if "." in n)
 
 
 def physio_groups(names: Sequence[str]) -> Iterator[Membership]:

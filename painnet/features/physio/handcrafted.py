@@ -1,5 +1,6 @@
 """`features=physio`: hand-crafted features of each channel, and of each pair of channels."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,9 +11,10 @@ import numpy as np
 from painnet.corpora.corpus import Channel, Corpus
 from painnet.features.extraction import Extraction, Features
 from painnet.features.filters import Filter
-from painnet.features.physio import describe, similarity
+from painnet.features.physio import KINDS, describe, similarity
 from painnet.features.physio.emg import envelope
 from painnet.features.physio.groups import physio_groups
+from painnet.features.physio.levels import pain_intensity
 from painnet.features.windows import FilterOver, WindowReader, Windows, channels_of
 
 # Pairs grow with the square of the channels, and would swamp the other features.
@@ -47,10 +49,18 @@ def _columns(batch: Sequence[Windows]) -> dict[str, np.ndarray]:
 
     for w in batch:
         add(w.channel.name, describe(w.values, w.rate, w.channel.kind), w.absent)
-    if 1 < len(batch) <= _MOST_PAIRED_CHANNELS:
+    # OpenFace's `_c` columns say only whether a unit is present.
+    faces = [(re.fullmatch(r"(?i)AU ?(\d+)(_r)?", w.channel.name), w) for w in batch]
+    units = {int(name[1]): w for name, w in faces if name and w.channel.kind == "au"}
+    if len({(w.rate, w.values.shape) for w in units.values()}) == 1:
+        summed = pain_intensity({number: w.values for number, w in units.items()})
+        if summed is not None:
+            add("pspi", describe(summed, units[4].rate, "au"), units[4].absent)
+    waves = [w for w in batch if KINDS[w.channel.kind].has_general]
+    if 1 < len(waves) <= _MOST_PAIRED_CHANNELS:
         slow = [
             replace(w, values=envelope(w.values, w.rate)) if w.channel.kind == "emg" else w
-            for w in batch
+            for w in waves
         ]
         for a, b in combinations(slow, 2):
             features = similarity(a.values, a.rate, b.values, b.rate)

@@ -21,11 +21,13 @@ class Beats:
 
     events: Events
     time: np.ndarray
+    doubtful: np.ndarray | bool = False  # the beats that begin or end no interval
 
     @property
     def intervals(self) -> np.ndarray:
         """Seconds since the beat before; NaN for a window's first beat, and where implausible."""
-        interval = self.time - self.events.previous(self.time)
+        time = np.where(self.doubtful, np.nan, self.time)
+        interval = time - self.events.previous(time)
         ratio = interval / self.events.median(interval)[self.events.window]
         possible = (interval >= SHORTEST_INTERVAL) & (interval <= LONGEST_INTERVAL)
         usual = (ratio < OUTLYING_FACTOR) & (ratio > 1 / OUTLYING_FACTOR)
@@ -52,12 +54,12 @@ def pick_beats(strength: np.ndarray, rate: float, least_share: float) -> tuple[E
 
 
 def likeness(windows: np.ndarray, events: Events, index: np.ndarray, reach: int) -> np.ndarray:
-    """For each window, the median correlation of a beat's shape with the mean of the others."""
+    """For each beat, the correlation of its shape with the mean of the others in its window."""
     shapes = centred(snippets(windows, events, index, reach))
     shapes /= np.maximum(rms(shapes), ROUNDING)[:, None]
     total = np.zeros((len(windows), shapes.shape[1]))
     np.add.at(total, events.window, shapes)
-    return events.median(correlation(shapes, total[events.window] - shapes))
+    return correlation(shapes, total[events.window] - shapes)
 
 
 def features(beats: Beats, seconds: float) -> Features:

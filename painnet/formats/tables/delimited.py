@@ -112,8 +112,8 @@ class Delimited:
         return squared.getvalue()
 
 
-def open_delimited(path: Path, data: bytes, expected: Sequence[str]) -> Delimited:
-    """Find the header and the delimiter. `expected` are names that mark the header."""
+def text_of(path: Path, data: bytes) -> str:
+    """With line ends of one kind, and exactly one after the last line."""
     readings = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), steps=1
     )
@@ -126,6 +126,12 @@ def open_delimited(path: Path, data: bytes, expected: Sequence[str]) -> Delimite
     text = text.lstrip("\ufeff")
     if not text.endswith("\n") or text[-2:-1] in " \n\x1a":
         text = text.rstrip(" \n\x1a") + "\n"
+    return text
+
+
+def open_delimited(path: Path, data: bytes, expected: Sequence[str]) -> Delimited:
+    """Find the header and the delimiter. `expected` are names that mark the header."""
+    text = text_of(path, data)
     lines = [line[1] for line in islice(_LINE.finditer(text), MOST_TITLE_LINES + 1)]
     require_readable_width(path, 1 + max(map(max(lines, key=len).count, _DELIMITERS)))
     wanted = {name.strip().casefold() for name in expected}
@@ -160,7 +166,10 @@ def _header_index(path: Path, lines: list[str], wanted: set[str]) -> int:
     if not any(widths):
         if not numbers_began:
             raise PainnetError(f"{path} is empty. It needs a header and at least one row.")
-        raise PainnetError(f"{path} has no header. Add a first line that names each column.")
+        raise PainnetError(
+            f"{path} has no header. Add a first line that names each column, or for signals "
+            "name them as in data.header=[time,eda]."
+        )
     if not numbers_began:
         return widths.index(max(widths))
     header = max(index for index, width in enumerate(widths) if width)

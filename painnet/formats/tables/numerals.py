@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MISSING_WORDS = ("", "na", "n/a", "nan", "-nan", "<na>", "null", "#n/a", "#div/0!", "#num!")
+# What a spreadsheet shows where a formula failed.
+ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z/0_]+[!?])|Err:\d{3}", re.IGNORECASE)
 
 _NUMBER = r"^[-+]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
 _MINUS_SIGN = "\N{MINUS SIGN}"

@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -113,6 +113,14 @@ class Sheet:
         columns = {name: column.filter(mask) for name, column in self.columns.items()}
         return replace(self, columns=columns, file_rows=self.file_rows[keep])
 
+    def moved_down(self, lines: int) -> "Sheet":
+        """For a table that was read apart from the lines above it in its file."""
+        if self.source:
+            return replace(
+                self, source=replace(self.source, header_line=self.source.header_line + lines)
+            )
+        return replace(self, first_line=(self.first_line or 0) + lines)
+
     def place(self, row: int) -> str:
         row = int(self.file_rows[row])
         if self.first_line:
@@ -173,6 +181,16 @@ def read_signal_table(path: Path, expected: Sequence[str] = (), data: bytes | No
     return sheet
 
 
+def read_columns(
+    path: Path, data: bytes, expected: Sequence[str], wanted: Callable[[str], bool]
+) -> Sheet:
+    """Some columns of a wide text table, whose others may be nameless or differ only in case."""
+    source = open_delimited(path, data, expected)
+    kept = [pair for pair in zip(*source.columns(), strict=True) if wanted(pair[0])]
+    sheet = _named(path, [name for name, _ in kept], [cells for _, cells in kept], source)
+    return _with_rows(sheet.take(sheet.filled_rows()))
+
+
 def count_signal_rows(path: Path, expected: Sequence[str]) -> int:
     """The length of `read_signal_table`, which may yet refuse a cell."""
     data = contents_of(path)
@@ -194,11 +212,12 @@ def _read(path: Path, data: bytes, expected: Sequence[str]) -> Sheet:
     return _named(path, *source.columns(), source=source)
 
 
-def contents_of(path: Path) -> bytes:
+def contents_of(path: Path, most: int = -1) -> bytes:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise PainnetError(f"{path} is over the limit of {MOST_BYTES // 2**30} GiB. Split it.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(most)
     except OSError as error:
         raise unreadable(path, error) from None
 

@@ -14,6 +14,11 @@ MOST_UNPACKED_BYTES = 2**30
 MOST_CELLS = 2**25
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_ERROR = re.compile(rb'(<c [^>]*\bt=")e(")')
+# A formula with no stored value, as a script leaves it. One that gives empty text has `t="str"`.
+_UNCALCULATED = re.compile(
+    rb'<c (?![^>]*t="str")[^>]*?(r="\w+")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def workbook_as_csv(path: Path, data: bytes, expected: Sequence[str]) -> bytes:
@@ -23,6 +28,7 @@ def workbook_as_csv(path: Path, data: bytes, expected: Sequence[str]) -> bytes:
     try:
         if data.startswith(b"PK"):
             _require_readable_size(path, data)
+            data = _with_errors_as_text(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
             name: rows
@@ -50,6 +56,25 @@ def workbook_as_csv(path: Path, data: bytes, expected: Sequence[str]) -> bytes:
     for name in names:
         csv.writer(text, lineterminator="\n").writerows(map(_text, row) for row in sheets[name])
     return text.getvalue().encode()
+
+
+def _with_errors_as_text(data: bytes) -> bytes:
+    """calamine gives a failed or uncalculated formula as an empty cell, which has a meaning."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    changes = 0
+    for name in [name for name in members if name.startswith("xl/worksheets/")]:
+        text, errors = _ERROR.subn(rb"\1str\2", members[name])
+        members[name], formulas = _UNCALCULATED.subn(
+            rb'<c \1 t="str"><v>#UNCALCULATED_FORMULA!</v></c>', text
+        )
+        changes += errors + formulas
+    if not changes:
+        return data
+    with zipfile.ZipFile(mended := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return mended.getvalue()
 
 
 def _text(cell: object) -> str:

@@ -12,11 +12,12 @@ from painnet.core.caveats import Caveat, CaveatKind
 from painnet.core.progress import Reporter
 from painnet.corpora.corpus import Corpus, LeftOut, Table, shares_of
 from painnet.corpora.selection import OTHER_CLASS, with_labels
-from painnet.errors import PainnetError
+from painnet.errors import PainnetError, listed
 from painnet.features.extraction import Features
 from painnet.features.subject_scaling import fit_baselines, scaled_by_person
 from painnet.protocol.adaptation import set_aside
 from painnet.protocol.design import is_between_people
+from painnet.protocol.overlaps import OVERLAPS, overlapping, spans_of
 from painnet.protocol.preparation import missing_blocks, notes
 from painnet.protocol.preparation.baselines import SERVES, baseline_labels, draw_baseline
 from painnet.protocol.preparation.extracting import extract
@@ -88,7 +89,9 @@ def prepare(corpus: Corpus, settings: Settings, reporter: Reporter) -> Prepared:
         between_people, settings
     )
     features = replace(features, notes=said + features.notes)
-    problem = Problem(features, targets, subjects, task, with_features, between_people)
+    problem = Problem(
+        features, targets, subjects, task, with_features, between_people, spans_of(samples)
+    )
     folds = with_validation(problem, held_out_rows(problem, settings), settings)
     caveats: list[str] = (
         [Caveat.of(CaveatKind.SIMULATED, "The data is simulated.")] if corpus.simulated else []
@@ -101,9 +104,27 @@ def prepare(corpus: Corpus, settings: Settings, reporter: Reporter) -> Prepared:
                 "The same people are in training and test. This is no score on unseen people.",
             )
         )
+        if unused := sum(len(overlapping(problem.spans, fold.test)) for fold in folds):
+            note = (
+                f"The folds left {unused:,} windows out of training, as they overlap held-out ones."
+            )
+            problem = replace(problem, features=replace(features, notes=[*features.notes, note]))
     if settings.adapt:
+        tested = [fold.test for fold in folds]
         folds, adapted = set_aside(folds, subjects, targets, task, settings)
         caveats += adapted
+        # With `adapt.use=false` too, so that both score the same samples.
+        drawn = np.setdiff1d(np.concatenate(tested), np.concatenate([fold.test for fold in folds]))
+        beside = overlapping(problem.spans, drawn)
+        folds = [replace(fold, test=np.setdiff1d(fold.test, beside)) for fold in folds]
+        left_out += [LeftOut("sample", name, OVERLAPS) for name in samples["sample"][beside]]
+        if emptied := [
+            subjects[own[0]] for own, f in zip(tested, folds, strict=True) if not len(f.test)
+        ]:
+            raise PainnetError(
+                f"Every window of {listed(emptied)} overlaps one that adapt learns from. "
+                "Lower adapt.samples, or raise data.step."
+            )
     lost = missing_blocks.lost_on_model(features, folds, settings)
     for line in lost:  # before the time to train is spent
         reporter.say(f"Note: {line}")
@@ -118,13 +139,18 @@ def with_final_fold(prepared: Prepared, settings: Settings) -> list[Fold]:
 
 def held_out_rows(problem: Problem, settings: Settings) -> list[np.ndarray]:
     split = bind("protocol", settings.protocol)
-    offer = {"strata": _strata(problem)} if "strata" in inspect.signature(split).parameters else {}
-    return list(split(problem.subjects, settings.seed, **offer))
+    offers, taken = (
+        {"strata": _strata(problem), "spans": problem.spans},
+        inspect.signature(split).parameters,
+    )
+    return list(
+        split(problem.subjects, settings.seed, **{n: offers[n] for n in offers if n in taken})
+    )
 
 
 def with_validation(problem: Problem, held_out: list[np.ndarray], settings: Settings) -> list[Fold]:
     validation = _validation(settings), settings.seed, _strata(problem)
-    return make_folds(problem.subjects, held_out, *validation)
+    return make_folds(problem.subjects, held_out, *validation, problem.spans)
 
 
 def _strata(problem: Problem) -> np.ndarray | None:
@@ -141,7 +167,8 @@ def _features(corpus: Corpus, settings: Settings, section: Section, reporter: Re
         marked = with_labels(corpus, labels, "baseline")
         rows = draw_baseline(corpus.samples, marked, scored, features, settings.seed)
         baselines = fit_baselines(features, subjects, rows)
-        aside |= dict.fromkeys(rows.tolist(), SERVES)
+        beside = overlapping(spans_of(corpus.samples), rows).tolist()
+        aside = dict.fromkeys(beside, OVERLAPS) | aside | dict.fromkeys(rows.tolist(), SERVES)
     features = scaled_by_person(features, subjects, settings, baselines)
     return replace(features, unusable=aside | features.unusable)
 

@@ -2,6 +2,7 @@
 
 from painnet.config.settings import Removals, Settings
 from painnet.core.caveats import Caveat, CaveatKind
+from painnet.errors import listed
 
 
 def describe_removals(removed: Removals | None) -> list[str]:
@@ -12,6 +13,8 @@ def describe_removals(removed: Removals | None) -> list[str]:
         f"The rate of {name} goes with the label, so it was brought to {rate:.4g} Hz throughout."
         for name, rate in removed.rates.items()
     ]
+    if removed.hum:
+        lines.append(f"Mains hum was taken out of {listed(removed.hum)}, where a window had it.")
     if removed.seconds:
         lines.append(
             f"The windows' length goes with the label, so all were cut to {removed.seconds:.4g} s."
