@@ -81,7 +81,7 @@ def _peakedness(values: np.ndarray, mean: Mean, rate: float) -> np.ndarray:
 def _periodicity(
     values: np.ndarray, rate: float, starts: np.ndarray, stops: np.ndarray
 ) -> np.ndarray:
-    """How much of a pulse's power lies at one rate. A short window is judged with its surroundings."""
+    """How much of a pulse's power lies at one rate. A short window includes what led to it."""
     from painnet.features.filters import Filter, bridge_gaps  # SciPy's filters are slow to import
     from painnet.features.physio.pulse_rate import pulse_rate
 

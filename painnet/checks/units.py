@@ -42,5 +42,5 @@ def find_mixed_units(corpus: Corpus, found: Survey) -> Iterator[Finding]:
             "units",
             f"{channel.name} is about {10 ** round(ratio):,} times {how} in {listed(odd.index, 4)} "
             "than elsewhere, as if in another unit.",
-            f"Save all in one unit, or state each file's in its header, as in '{channel.name} (mV)'.",
+            f"Save all in one unit, or state each in its header, as in '{channel.name} (mV)'.",
         )

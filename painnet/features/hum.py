@@ -25,7 +25,7 @@ def humming_seconds(values: np.ndarray, rate: float) -> np.ndarray:
 
 
 def without_hum(windows: np.ndarray, rate: float) -> np.ndarray:
-    """In place. `windows` is (windows, time) and finite. Those with no hum stay exactly as they are."""
+    """In place, for finite (windows, time). Those with no hum stay exactly as they are."""
     found = humming_seconds(windows, rate).mean(axis=1)
     pieces = max(round(windows.shape[1] / rate / _PIECE_SECONDS), 1)
     for row in np.flatnonzero(found.max(axis=1) > 0.25):

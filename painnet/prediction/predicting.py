@@ -86,10 +86,10 @@ def predict(
         caveats.append(
             f"The model was trained on {listed(people)}, so it will do worse on a new person."
         )
-    for_plot = table.assign(
+    of_samples = table.assign(
         flag=table["flag"].map(lambda own: [f for f in own if f.kind != FlagKind.SEEN])
     )
-    for line in describe_predictions(table, model.task.classes):
+    for line in describe_predictions(of_samples, model.task.classes):
         reporter.say(line)
     table = in_words(table)
     for caveat in caveats:
@@ -103,7 +103,7 @@ def predict(
             from painnet.report.pain_curve import save_pain_curve
 
             save_pain_curve(
-                in_words(for_plot), model.task.classes, model.positive, caveats, plot_path(output)
+                in_words(of_samples), model.task.classes, model.positive, caveats, plot_path(output)
             )
             reporter.say(f"The pain curve is in {plot_path(output)}")
     return table

@@ -84,7 +84,8 @@ def _devices(paths: list[Path], card: Card, reading: Reading) -> tuple[list[Sour
     for path in set(paths) - {path for path, _ in columns}:
         raise errors[path]
 
-    sources, names = [], {}
+    sources: list[Source] = []
+    names: Names = {}
     while wanted:
         # The file that gives most channels wins, and then the one that is named for its device.
         fits = [
@@ -99,9 +100,10 @@ def _devices(paths: list[Path], card: Card, reading: Reading) -> tuple[list[Sour
             if settings == reading.of(device) and (own := _fitting(wanted, device, held))
         ]
         if not fits:
+            others = listed(dict.fromkeys(n for held in columns.values() for n in held), 12)
             raise PainnetError(
                 f"The model needs the channel {listed(wanted)}, but the input has "
-                f"{listed(dict.fromkeys(n for held in columns.values() for n in held), 12) or 'no other'}."
+                f"{others or 'no other'}."
             )
         rank, path, device, own = max(fits, key=lambda fit: fit[0])
         for other_rank, other, _, theirs in fits:

@@ -10,7 +10,7 @@ _SLACK = 1e-5  # seconds; windows that only touch share nothing
 
 
 def spans_of(samples: pd.DataFrame) -> np.ndarray | None:
-    """(samples, 2): starts and ends on one axis, recording after recording. None if none overlap."""
+    """(samples, 2): starts and ends, with all recordings on one axis. None if none overlap."""
     if RECORDING not in samples:
         return None
     starts = np.nan_to_num(samples["start"].to_numpy(float), nan=-np.inf) + _SLACK

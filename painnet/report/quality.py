@@ -20,7 +20,8 @@ def scores_by_quality(record: Record) -> dict[str, pd.DataFrame]:
     if record.quality is None:
         return {}
     quality = record.quality.set_index("sample").apply(pd.to_numeric, errors="coerce")
-    quality, channels = quality.reindex(record.predictions["sample"]), {}
+    quality = quality.reindex(record.predictions["sample"])
+    channels: dict[str, pd.DataFrame] = {}
     classes = record.predictions["label"].nunique() if record.classes else 1
     for name in quality.mean().sort_values(kind="stable").index:
         values, bands = quality[name].to_numpy(), []

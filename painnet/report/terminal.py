@@ -38,7 +38,7 @@ def describe_corpus(corpus: Corpus) -> str:
     for source in (share.corpus.source for share in shares.values()):
         if isinstance(source, Signals):
             channels = (f"{c.name} ({c.kind}, {c.rate:g} Hz)" for c in source.channels)
-            inputs.append(f"Channels: {listed(channels)}.")
+            inputs.append(f"Channels: {listed(channels, 12)}.")
         elif isinstance(source, Table):
             inputs.append(f"Features: {len(source.names):,}.")
     counts = samples["label"].value_counts()

@@ -109,7 +109,7 @@ def _line(
     points = (
         np.insert(np.asarray(own, float), breaks, np.nan) for own in ((starts + ends) / 2, values)
     )
-    usual = {
+    usual: dict[str, Any] = {
         "color": COLOURS[0],
         "lw": 1.2,
         "ms": 5,

@@ -12,6 +12,7 @@ from painnet.corpora.sessions import devices
 from painnet.errors import PainnetError
 
 VALUES = np.random.default_rng(0).normal(size=3000)
+PLACES = ["recording_file", "start", "end"]
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_windows_are_cut_from_files_that_are_parsed_once(folder, monkeypatch):
         "001,pain,raw/a.csv,25,30,x\n1,,absent.csv,,,y\n",
     )
     assert parsed == ["a.csv"]
-    assert corpus.samples.columns.tolist() == ["sample", "subject", "label", "site"]
+    assert corpus.samples.columns.tolist() == ["sample", "subject", "label", "site", *PLACES]
     assert [(c.name, c.kind) for c in corpus.source.channels] == [("EDA", "eda"), ("ecg", "ecg")]
     assert [recording.rows.tolist() for recording in corpus.source.recordings] == [[0, 2], [1]]
     assert len(corpus.left_out) == 1
@@ -108,7 +109,8 @@ def test_times_with_too_few_decimals_leave_no_false_gaps(folder, rate, decimals)
         ({}, {"sampling_rate": "fast"}, "data.sampling_rate=fast"),
         ({"time": np.arange(3000) * 10}, {}, "milliseconds"),
         ({"time": np.arange(3000)}, {}, "confirm it with data.sampling_rate=1"),
-        ({"Time (ms)": np.arange(3000)}, {"sampling_rate": 1000}, "not in seconds"),
+        ({"Time (ms)": np.arange(3000)}, {"sampling_rate": 1}, "gives 1000 Hz, but"),
+        ({"time": np.arange(3000) / 6000}, {}, "holds minutes, set data.sampling_rate=100"),
         ({"time": np.arange(3000) / 100}, {"sampling_rate": 256}, "100 Hz, but .*=256"),
         ({"time": np.arange(3000) % 2000 / 100}, {}, "line 2002: the time goes from 19.99 to 0"),
         ({"time": np.r_[0:5, 4:2999] / 100}, {}, "line 7: the time goes"),
@@ -252,7 +254,7 @@ def test_a_clock_offset_moves_one_device(folder):
     rows = "subject,label,signals,signals_b,clock_offset_b,start,end\na,0,a.csv,b.csv,1.5,2,4\n"
     corpus = read(folder, rows, sampling_rate=100)
     assert [first_trace(corpus, name).starts[0] for name in ("eda", "ecg")] == [200, 50]
-    assert corpus.samples.columns.tolist() == ["sample", "subject", "label"]
+    assert corpus.samples.columns.tolist() == ["sample", "subject", "label", *PLACES]
 
 
 def test_a_row_may_lack_a_modality(folder):

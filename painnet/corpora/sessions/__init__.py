@@ -54,8 +54,8 @@ def read_sessions(
     """`rows` has each session's name, subject, label and metadata. Some may lack `modality`."""
     paths: dict[str, list[Path]] = defaultdict(list)
     for session in sessions if windowing.cuts or modality == "signals" else ():
-        for source in session.of("signals"):
-            paths[source.device].append(source.path)
+        for file in session.of("signals"):
+            paths[file.device].append(file.path)
     devices = {name: Device(name, own, reading.of(name)) for name, own in paths.items()}
     contents = Contents((path for own in paths.values() for path in own), reading.cache_dir)
     samples, owners, left_out = _windows(rows, sessions, windowing, reading, devices, contents)

@@ -19,8 +19,8 @@ from painnet.formats.tables.numerals import MISSING_WORDS, number_in
 from painnet.formats.tables.sheet import Sheet, folded, read_records
 
 _ONSETS = r"onset", r"start([ _]?time)?|begin", TIME_WORDS
-_CODES = ("trial_type", "code", "event", "marker", "trigger", "condition", "type", "value")
-_CODES += ("stimulus", "description", "annotation")
+_CODES = ["trial_type", "code", "event", "marker", "trigger", "condition", "type", "value"]
+_CODES += ["stimulus", "description", "annotation"]
 _LEAST_DURATION = 0.25  # seconds; a trigger's pulse only marks a moment
 
 Codes = list[str] | str

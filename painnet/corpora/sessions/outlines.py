@@ -73,7 +73,8 @@ class Outliner:
         found = self.cache.fetch(content, lambda: _measured(device.file(source.path), self.rating))
         codes = json.loads(found["codes"].tobytes())
         events = [
-            Event(*own, code) for own, code in zip(found["events"].tolist(), codes, strict=True)
+            Event(at, lasts, code)
+            for (at, lasts), code in zip(found["events"].tolist(), codes, strict=True)
         ]
         rating = Rating(*found["rating"]) if "rating" in found else None
         first, origin, finish = found["extent"].tolist()

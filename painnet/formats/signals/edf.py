@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def read(path: Path, settings: SignalSettings) -> SignalFile:
     signals = {}
     try:
         _require_whole(path, data, 3 if is_bdf else 2)
-        file = (edfio.read_bdf if is_bdf else edfio.read_edf)(
+        file: Any = (edfio.read_bdf if is_bdf else edfio.read_edf)(
             _with_decimal_points(data), header_encoding="latin-1"
         )
         if file.reserved.endswith("+D") and not file.is_continuous:

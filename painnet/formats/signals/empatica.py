@@ -11,7 +11,7 @@ import numpy as np
 
 from painnet.errors import PainnetError
 from painnet.formats.channel_kinds import kind_of
-from painnet.formats.signals.beats import RATE, held_over_intervals
+from painnet.formats.signals.beats import RATE, held
 from painnet.formats.signals.clocks import moments_of
 from painnet.formats.signals.contents import Event, Signal, SignalFile, SignalSettings
 from painnet.formats.signals.tables import padded, read_headless
@@ -104,8 +104,8 @@ def read_session(folder: Path, files: dict[str, Path], settings: SignalSettings)
     finish = max(signal.finish for signal in signals.values())
     if rates := signals.get("hr"):  # it starts 10 s late, and is too slow for a short window
         times = max(round(RATE / rates.rate), 1)
-        held = replace(rates, values=rates.values.repeat(times), rate=rates.rate * times)
-        signals["hr"] = padded(held, origin, finish)
+        finer = replace(rates, values=rates.values.repeat(times), rate=rates.rate * times)
+        signals["hr"] = padded(finer, origin, finish)
     if "ibi" in files and not settings.ignores("ibi"):
         text = _text_if_any(files["ibi"])
         signals["ibi"] = _beats(files["ibi"], text, origin, finish)
@@ -136,4 +136,4 @@ def _beats(path: Path, text: str, origin: float = math.nan, finish: float = math
             origin, finish = start, ends[-1]
     if math.isnan(origin):
         raise PainnetError(f"{path} holds no beats. Name its folder instead.")
-    return replace(held_over_intervals(ends, intervals, intervals, origin, finish), unit="s")
+    return replace(held(ends, intervals, origin, finish), unit="s")

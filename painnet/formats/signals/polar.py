@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from painnet.errors import PainnetError
-from painnet.formats.signals.beats import held_over_intervals
+from painnet.formats.signals.beats import held
 from painnet.formats.signals.clocks import seconds_of
 from painnet.formats.signals.contents import Event, Signal, SignalFile, SignalSettings
 from painnet.formats.signals.tables import columns_of, on_clock
@@ -19,7 +19,6 @@ SIGNATURE = re.compile(rb"Phone timestamp", re.I)
 
 _PHONE = "Phone timestamp"
 _FIX = "Export it again."
-_LATEST_SECONDS = 2.0  # by which the phone gets a beat, or a heart rate
 
 
 def read(path: Path, data: bytes, settings: SignalSettings) -> SignalFile:
@@ -40,7 +39,7 @@ def read(path: Path, data: bytes, settings: SignalSettings) -> SignalFile:
     channels = columns_of(sheet, names, settings)[0]
     signals = on_clock(sheet, times - times[0], channels, units, slack=DEVICE_SLACK)
     signals = {
-        name: replace(own, origin=own.origin + phone[0], kind=_kind(name, own))
+        name: replace(own, origin=own.origin + float(phone[0]), kind=_kind(name, own))
         for name, own in signals.items()
     }
     return SignalFile(path, signals, clock=clocks[0])
@@ -57,8 +56,6 @@ def _of_beats(sheet: Sheet, names: list[str], phone: np.ndarray) -> dict[str, Si
     name = next((n for n in names if re.search("interval|^hr\\b", folded(n))), None)
     if name is None:
         raise PainnetError(f"{sheet.path} has no sensor's clock, and no heartbeats. {_FIX}")
-    values = sheet.numbers(name, _FIX)
-    ends = np.maximum.accumulate(phone)
-    lasting = np.minimum(np.diff(ends, prepend=ends[0]), _LATEST_SECONDS)
-    held = held_over_intervals(ends, lasting, values, ends[0], ends[-1])
-    return {name: replace(held, unit=split_unit(name)[1])}
+    beats = np.maximum.accumulate(phone)
+    signal = held(beats, sheet.numbers(name, _FIX), beats[0], beats[-1])
+    return {name: replace(signal, unit=split_unit(name)[1])}

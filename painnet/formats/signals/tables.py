@@ -30,9 +30,9 @@ _LEAST_OWN_RATE = 0.9  # Hz; a sparser column holds markers
 def from_sheet(sheet: Sheet, settings: SignalSettings) -> SignalFile:
     sheet, units = below_units(sheet)
     names = [name for name in sheet.columns if not settings.ignores(name)]
-    clock, *others = _clock_columns(sheet, names, settings.time_column) or [None]
-    left_out = {name: "it is a second clock" for name in others if name}
-    channels, marks = columns_of(sheet, [n for n in names if n not in (clock, *others)], settings)
+    clocks = _clock_columns(sheet, names, settings.time_column)
+    clock, left_out = next(iter(clocks), None), dict.fromkeys(clocks[1:], "it is a second clock")
+    channels, marks = columns_of(sheet, [n for n in names if n not in clocks], settings)
     if clock is None and (rate := settings.sampling_rate):
         times, doubtful = np.arange(len(sheet)) / rate, False
         signals = on_clock(sheet, times, channels, units, Grid(rate, 0.0, np.arange(len(sheet))))
@@ -124,9 +124,11 @@ def on_clock(
     signals = {}
     for name, values in channels.items():
         unit = units.get(name, "")
-        if (slower := _at_own_rate(sheet, times, values, unit, slack)) is None:
+        if slower := _at_own_rate(sheet, times, values, unit, slack):
+            signals[name] = slower
+        else:
             grid = grid or even_grid(times, sheet.fault, slack)
-        signals[name] = slower or grid.signal(values, unit)  # type: ignore[union-attr]
+            signals[name] = grid.signal(values, unit)
     return signals
 
 

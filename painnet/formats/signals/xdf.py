@@ -63,7 +63,7 @@ def _channels(info: dict[str, Any]) -> list[tuple[str, str, str | None]]:
     count, name = int(_first(info, "channel_count")), _first(info, "name")
     described = (_first(_first(info, "desc"), "channels") or {}).get("channel", [])
     channels = []
-    for number, own in enumerate(described if len(described) == count else [{}] * count, 1):
+    for number, own in enumerate(described if len(described) == count else [None] * count, 1):
         label = _first(own, "label") or (f"{name}_{number}" if count > 1 else name)
         hints = map(kind_of, (label, _first(own, "type"), _first(info, "type")))
         kind = next((kind for kind in hints if kind != "other"), None)
