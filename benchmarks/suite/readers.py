@@ -3,6 +3,7 @@
 A peer parses the same files in a loop, and checks nothing. Both sides add up all the values.
 """
 
+import json
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -47,6 +48,21 @@ def manifest(root: Path, size: Size, random: np.random.Generator) -> Total:
     listed = {"subject": subjects, "label": labels, "signals": subjects + ".csv", "start": start}
     write_manifest(root, pd.DataFrame(listed | {"end": start + window / 256}))
     return partial(with_pandas, paths, channels)
+
+
+def bids(root: Path, size: Size, random: np.random.Generator) -> Total:
+    channels, trials, paths = ["ecg", "emg", "eda", "rsp"], size.each(16), []
+    about = {"SamplingFrequency": 256, "StartTime": 0, "Columns": channels}
+    events = {"onset": 5 * size.length * np.arange(trials), "duration": 5 * size.length}
+    events = pd.DataFrame(events).assign(trial_type=np.arange(trials) % 2)
+    for number in range(size.subjects):
+        paths.append(root / f"sub-{number}/beh/sub-{number}_task-heat_physio.tsv.gz")
+        paths[-1].parent.mkdir(parents=True)
+        table = pd.DataFrame(noise(random, channels, trials * 1280 * size.length))
+        table.to_csv(paths[-1], sep="\t", header=False, index=False)
+    (root / "task-heat_physio.json").write_text(json.dumps(about))
+    events.to_csv(root / "task-heat_events.tsv", sep="\t", index=False)
+    return partial(with_pandas, paths, sep="\t", header=None)
 
 
 def feature_table(root: Path, size: Size, random: np.random.Generator) -> Total:
@@ -211,6 +227,7 @@ def simulating(name: str, size: Size, scratch: Path) -> Iterator[Contest]:
 
 CASES = {
     "ai4pain": files(ai4pain, "pandas", UNLABELLED),
+    "bids": files(bids, "pandas", UNLABELLED),
     "biovid": files(biovid_tree, "pandas", _FIXED_WINDOWS),
     "feature_table": files(feature_table, "pandas", (*UNLABELLED, "classes")),
     "heat_pain": files(heat_pain, "pandas", _FIXED_WINDOWS),

@@ -9,7 +9,7 @@ _HARMONICS = 3
 _LEAST_HERTZ = 20.0  # where a slow rate folds the hum below this, it could be the signal
 _LEAST_SHARE = 0.5  # of the power in a second's point-to-point changes
 _FEWEST_POINTS = 80
-_PIECE_SECONDS, _DEGREE = 2.0, 4  # the mains wander by up to 0.2 Hz
+_PIECE_SECONDS, _DEGREE = 2.0, 5  # the mains wander by up to 0.2 Hz
 
 
 def humming_seconds(values: np.ndarray, rate: float) -> np.ndarray:

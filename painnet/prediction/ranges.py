@@ -14,7 +14,7 @@ from painnet.features.extraction import Features
 _MARGIN = 10
 _MOST_COLUMNS = 4096
 # Among many features, a few are far out in anyone.
-_SHARE_OF_COLUMNS = {"signals": 0.0, "table": 0.02, "audio": 0.02, "video": 0.1}
+_SHARE_OF_COLUMNS = {"signals": 0.02, "table": 0.02, "audio": 0.02, "video": 0.1}
 _FEWEST_SAMPLES = 5
 
 

@@ -90,7 +90,12 @@ def _devices(paths: list[Path], card: Card, reading: Reading) -> tuple[list[Sour
         # The file that gives most channels wins, and then the one that is named for its device.
         fits = [
             (
-                (len(own), _is_named(path, device), device in reading.rates or not device),
+                (
+                    len(own),
+                    _is_named(path, device),
+                    device in reading.rates or not device,
+                    path in paths,
+                ),
                 path,
                 device,
                 own,

@@ -295,6 +295,15 @@ def test_ai4pain_hides_length_and_padding(tmp_path, read, padding):
     assert len(read(ai4pain, tmp_path, trial_seconds=10).samples) == 6
 
 
+def test_ai4pain_counts_the_end_of_a_rest_as_baseline(tmp_path, read):
+    trials = {"Baseline_1": 3000, "REST_1": 2500, "LOW_1": 1010, "HIGH_1": 1010}
+    written = write_ai4pain(tmp_path, "train", 1, trials)["Eda"]
+    corpus = read(ai4pain, tmp_path, target="stimulus")
+    assert corpus.samples["label"].tolist() == ["Baseline", "Baseline", "LOW", "HIGH"]
+    rest = windows_of(corpus)["train/1_REST_1"]["Eda"]
+    np.testing.assert_array_equal(rest, written["1_REST_1"][1500:2500])
+
+
 def test_ai4pain_matches_columns_by_name_and_reports_bad_files(tmp_path, read):
     for subject in (1, 2, 3):
         written = write_ai4pain(tmp_path, "train", subject, TRIALS)

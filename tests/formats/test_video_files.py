@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 from face_files import write_video
@@ -6,6 +7,7 @@ from PIL import Image
 from painnet.corpora.clips import video_clips
 from painnet.errors import BadSample
 from painnet.formats import video as video_files
+from painnet.formats.sound import read_sound
 
 NAN = float("nan")
 
@@ -41,6 +43,37 @@ def test_a_phones_rotation_is_undone(tmp_path, turns, layout):
     np.testing.assert_array_equal(frame.grey > 128, upright > 128)
     np.testing.assert_array_equal(frame.rgb()[..., 0] > 128, upright > 128)
     np.testing.assert_allclose(frame.grey[[-1, 0], 0], frame.levels, atol=2)
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_mirrored_video_is_shown_as_its_matrix_says(tmp_path, degrees):
+    stored = np.zeros((32, 64), np.uint8)
+    stored[:16, :16] = 255
+    with av.open(tmp_path / "a.mp4", "w") as file:
+        stream = file.add_stream("libx264", 25, width=64, height=32)
+        stream.set_display_rotation(degrees, hflip=True)
+        file.mux(stream.encode(av.VideoFrame.from_ndarray(stored, "gray")) + stream.encode())
+    (frame,) = frames_of(tmp_path / "a.mp4")
+    np.testing.assert_array_equal(frame.grey > 128, np.rot90(stored, degrees // 90)[:, ::-1] > 128)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_picture_that_starts_late_is_on_the_clock_of_its_sound(tmp_path, suffix):
+    path, click = tmp_path / f"a.{suffix}", 20_000 * (np.arange(24_000) == 16_000)
+    with av.open(path, "w") as file:
+        picture = file.add_stream("libx264", 25, width=32, height=32)
+        sound = file.add_stream("flac", 8000, layout="mono")
+        for number in range(20, 75):
+            frame = av.VideoFrame.from_ndarray(
+                np.full((32, 32), 255 * (number == 50), "u1"), "gray"
+            )
+            frame.pts = number
+            file.mux(picture.encode(frame))
+        frame = av.AudioFrame.from_ndarray(click.astype("i2")[None], "s16", "mono")
+        frame.sample_rate, frame.pts = 8000, 0
+        file.mux(picture.encode() + sound.encode(frame) + sound.encode())
+    flash = max(frames_of(path, 1.5, 2.5), key=lambda frame: frame.grey.mean())
+    assert flash.time == pytest.approx(read_sound(path).values.argmax() / 8000, abs=0.01)
 
 
 def test_frames_come_in_natural_order_without_litter(tmp_path):

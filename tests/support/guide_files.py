@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import corpus_trees
+import lab_files
 import numpy as np
 import pandas as pd
 import soundfile
@@ -124,6 +125,7 @@ def write_unbc(root):
 # For each reader, the corpora to try in turn until one suits a command.
 WRITERS = {
     "manifest": {"signals": write_manifest, "media": write_media_manifest},
+    "bids": {"bids": lab_files.write_bids},
     "feature_table": {"table.csv": write_table},
     "heat_pain": {"ds004926": write_heat_pain},
     "senseemotion": {"senseemotion": write_senseemotion},

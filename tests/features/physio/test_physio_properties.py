@@ -12,6 +12,7 @@ from painnet.features.physio import KINDS, blocks, describe, emg, similarity
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_kind = pytest.mark.parametrize("kind", KINDS)
+every_wave = pytest.mark.parametrize("kind", [name for name in KINDS if KINDS[name].has_general])
 
 IN_UNITS = re.compile(
     r"log_(sd|range|iqr|speed|phasic_max|climb_rate|envelope_\w+|\w+_(amplitude|depth|flow)"
@@ -61,7 +62,7 @@ def test_similarity_and_envelope_do_not_depend_on_the_batch():
     np.testing.assert_array_equal(measure(muscle, skin), np.vstack(alone))
 
 
-@every_kind
+@every_wave
 @pytest.mark.parametrize("scale", [1e-9, 1e200])
 def test_units_only_shift_the_logarithms(kind, scale):
     windows = varied_windows(kind, 128)
@@ -72,12 +73,21 @@ def test_units_only_shift_the_logarithms(kind, scale):
         np.testing.assert_allclose(after[name] - shift, before[name], atol=1e-6, err_msg=name)
 
 
-@every_kind
+@every_wave
 def test_an_offset_changes_only_levels(kind):
     windows = varied_windows(kind, 128)
     before, after = describe(windows, 128, kind), describe(windows + 1000, 128, kind)
     for name in before.keys() - NEED_A_TRUE_ZERO:
         np.testing.assert_allclose(after[name], before[name], atol=1e-6, err_msg=name)
+
+
+def test_levels_follow_a_change_of_unit_and_of_zero():
+    windows = varied_windows("au", 128)
+    before, after = describe(windows, 128, "au"), describe(1000 * windows + 5, 128, "au")
+    for name, values in before.items():
+        offset = 5 * (name in ("mean", "low", "median", "high", "peak"))
+        expected = values + 3 if name.startswith("log") else 1000 * values + offset
+        np.testing.assert_allclose(after[name], values if "time" in name else expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +109,7 @@ def test_features_compare_across_rates(kind, rate, tolerance):
         np.testing.assert_allclose(low[name], high[name], tolerance, tolerance, err_msg=name)
 
 
-@every_kind
+@every_wave
 @pytest.mark.parametrize("level", [0, 4e-6, -2500])
 def test_a_flat_window_has_no_shape_and_no_events(kind, level):
     constant = np.full((1, 10_000), float(level))
@@ -154,5 +164,5 @@ def test_the_manual_lists_exactly_the_features():
         features = describe(window, 20, kind)
         assert f'| `"{kind}"` | {len(features)} |' in manual
         names.update(features)
-    numbered = {re.sub(r"^(segment|slope)_\d+$", r"\1_N", name) for name in names}
+    numbered = {re.sub(r"^(segment|slope|change)_\d+$", r"\1_N", name) for name in names}
     assert set(re.findall(r"`(\w+)`", first_cells)) == numbered
