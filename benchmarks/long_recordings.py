@@ -2,8 +2,8 @@
 
     python -m benchmarks.long_recordings [--people 40 --minutes 60 --window 60] [key=value ...]
 
-Each person has one EDF file of eight simulated channels at 1 kHz, which takes 1 MB a minute. The study
-runs at a tenth of the length, and then at the whole.
+Each person has one EDF file of eight simulated channels at 1 kHz, which takes 1 MB a minute. The
+study runs at a tenth of the length, and then at the whole.
 """
 
 import argparse

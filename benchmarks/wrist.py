@@ -2,8 +2,9 @@
 
     python -m benchmarks.wrist ROOT [--lean]
 
-ROOT holds a folder for each person, and a `samples.csv` of their phases. Each side is a whole process,
-with all the cores. painnet starts with an empty cache, and also checks the data and draws its report.
+ROOT holds a folder for each person, and a `samples.csv` of their phases. Each side is a whole
+process, with all the cores. painnet starts with an empty cache, and also checks the data and draws
+its report.
 """
 
 import argparse

@@ -63,6 +63,7 @@ class Study:
         parser.add_argument("settings", nargs="*")
         parser.add_argument("--config-dir", "-cd")
         parser.add_argument("--rows")
+        parser.add_argument("--cfg")
         self.options, self.flags = parser.parse_known_intermixed_args(words[1:])
         self.words, self.settings = words, self.options.settings
         self.rows = self._rows(self.settings.pop(0)) if words[0] == "table" else []

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ from painnet.core.threads import map_in_threads
 from painnet.corpora.corpus import Clip, Clips, Corpus, Recording, Signals, Table
 from painnet.errors import PainnetError
 from painnet.features.extraction import Extraction
-
-Item = TypeVar("Item")
 
 CLIPS_OF_EACH_CLASS = {"audio": 300, "video": 40}
 _MOMENTS = 100
@@ -110,7 +107,7 @@ def _spread_out(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
 
 
-def _attempts(
+def _attempts[Item](
     measure: Callable[[Item], object], items: Sequence[Item], extraction: Extraction
 ) -> Iterator[str]:
     """Measure each item, and say why some could not be read."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,8 +22,6 @@ from painnet.errors import PainnetError, WriteError
 from painnet.features.extraction import Extraction
 from painnet.features.hum import humming_seconds
 from painnet.formats.signals.units import factor_between, is_unit
-
-Item = TypeVar("Item", Recording, Clip)
 
 _MEASURES = ("start", "seconds", "rate", "missing", "flat", "clipped")
 _SAMPLES_IN_PART = 128
@@ -92,7 +89,7 @@ def quality_table(corpus: Corpus, settings: Settings) -> dict[str, pd.DataFrame]
     return {"quality": pd.concat([share.corpus.samples["sample"], quality], axis=1)}
 
 
-def _gather(
+def _gather[Item: (Recording, Clip)](
     items: Sequence[Item],
     rows: list[np.ndarray],
     measure: Callable[[Item], Arrays],

@@ -5,7 +5,7 @@ import pkgutil
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import (
     BaseModel,
@@ -138,22 +138,25 @@ class Settings(Machine, Techniques, Scoring):
     seed: Annotated[int, Field(ge=0, lt=2**32)]
 
 
-CheckedT = TypeVar("CheckedT", bound=Checked)
-
-
-def check(kind: type[CheckedT], values: Mapping[str, Any], group: str = "") -> CheckedT:
+def check[CheckedT: Checked](
+    kind: type[CheckedT], values: Mapping[str, Any], group: str = ""
+) -> CheckedT:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
         raise _explain(error, group) from None
 
 
-def check_section(kind: type[CheckedT], section: Section | None, group: str) -> CheckedT:
+def check_section[CheckedT: Checked](
+    kind: type[CheckedT], section: Section | None, group: str
+) -> CheckedT:
     """A section that was chosen by name, as in `search=grid`. The name is no setting."""
     return check(kind, {k: v for k, v in (section or {}).items() if k != "_name_"}, group)
 
 
-def take(kind: type[CheckedT], section: Section, group: str) -> tuple[CheckedT, Section]:
+def take[CheckedT: Checked](
+    kind: type[CheckedT], section: Section, group: str
+) -> tuple[CheckedT, Section]:
     """Split the keys that `kind` declares from the rest of a section."""
     own = {key: value for key, value in section.items() if key in kind.model_fields}
     return check(kind, own, group), {k: v for k, v in section.items() if k not in own}

@@ -4,18 +4,16 @@ import gc
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
-
-Outcome = TypeVar("Outcome")
 
 
 class NotReplayable(RuntimeError):
     """The work must be launched from Python each time."""
 
 
-def record(
+def record[Outcome](
     work: Callable[[], Outcome], stream: torch.cuda.Stream, pool: Any = None
 ) -> tuple[torch.cuda.CUDAGraph, Outcome]:
     """Each replay refills the outcome's tensors. `work` also runs twice, to warm up."""

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -17,7 +17,6 @@ from painnet.digests import file_digest
 from painnet.errors import PainnetError, WriteError
 
 Arrays = dict[str, np.ndarray]
-Array = TypeVar("Array")
 PARTIAL_FILES = ".*.partial"
 
 
@@ -110,12 +109,12 @@ def read_facts(path: Path) -> Any:
         raise DamagedFile(path) from error
 
 
-def nest(**groups: Mapping[str, Array]) -> dict[str, Array]:
+def nest[Array](**groups: Mapping[str, Array]) -> dict[str, Array]:
     """Join groups of arrays under the names `group.name`."""
     return {f"{group}.{name}": a for group, arrays in groups.items() for name, a in arrays.items()}
 
 
-def group_of(arrays: Mapping[str, Array], group: str) -> dict[str, Array]:
+def group_of[Array](arrays: Mapping[str, Array], group: str) -> dict[str, Array]:
     prefix = f"{group}."
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 

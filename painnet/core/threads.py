@@ -9,14 +9,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from painnet.core.interruption import ABANDONABLE
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.2
 _MOST_OPEN_BYTES = 2**29  # of files being read at once, each of which takes several times its size
@@ -37,7 +33,7 @@ def workers_for_files(workers: int, groups: Iterable[Iterable[Path]]) -> int:
     return max(1, min(workers, _MOST_OPEN_BYTES // (1 + max(sizes))))
 
 
-def map_in_threads(
+def map_in_threads[Item, Outcome](
     function: Callable[[Item], Outcome], items: Iterable[Item], workers: int
 ) -> Iterator[Outcome]:
     """In order, and only a little ahead of the reader, so that memory stays bounded."""
@@ -54,7 +50,7 @@ def map_in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def as_finished(
+def as_finished[Item, Outcome](
     function: Callable[[Item], Outcome], items: Sequence[Item], workers: int
 ) -> Iterator[Outcome]:
     """Run `workers` jobs at a time, on one core each, and yield outcomes as they come.
@@ -96,7 +92,7 @@ def as_finished(
             room.release(workers)
 
 
-def _next_of(queue: SimpleQueue[Outcome]) -> Outcome:
+def _next_of[Outcome](queue: SimpleQueue[Outcome]) -> Outcome:
     while True:  # a signal that lands on another thread does not end the wait
         with suppress(Empty):
             return queue.get(timeout=_SECONDS_BETWEEN_SIGNAL_CHECKS)

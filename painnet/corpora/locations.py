@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
-from typing import TypeVar
 
 from painnet.digests import file_digest
 from painnet.errors import PainnetError, listed
@@ -16,8 +15,6 @@ MOST_FOLDERS = 50_000
 _MOST_DEPTH = 7
 _SYSTEM_FOLDERS = ("lost+found", "System Volume Information")
 _ARCHIVES = (".zip", ".tar", ".gz", ".xz", ".7z", ".rar")
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 def existing_root(root: str) -> Path:
@@ -71,7 +68,9 @@ def walk(top: Path) -> Iterator[tuple[str, list[str], list[str]]]:
         yield folder, below, sorted(name for name in files if not name.startswith(LITTER))
 
 
-def files_like(top: Path, pattern: str, key: Callable[[re.Match[str]], Key]) -> dict[Key, str]:
+def files_like[Key: Hashable](
+    top: Path, pattern: str, key: Callable[[re.Match[str]], Key]
+) -> dict[Key, str]:
     """Paths whose end, written with slashes, fits `pattern` in any case.
 
     A file that was unpacked twice counts once. Two that differ may not share a key.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,8 +18,6 @@ from painnet.prediction.card import FeatureSetCard
 from painnet.prediction.conforming import Conformer
 from painnet.prediction.flags import FlagKind, Flags, flagged, merged
 from painnet.prediction.ranges import far_outside
-
-Said = TypeVar("Said")
 
 _BAND = re.compile(r"@(\d+)Hz$")
 _SHORT = "shorter than the training windows"
@@ -127,7 +124,7 @@ def flags_with_gaps(part: Described) -> Flags:
 def concatenated(parts: list[Described]) -> Described:
     firsts = np.cumsum([0, *(len(part.samples) for part in parts[:-1])]).tolist()
 
-    def moved(of_part: Callable[[Described], dict[int, Said]]) -> dict[int, Said]:
+    def moved[Said](of_part: Callable[[Described], dict[int, Said]]) -> dict[int, Said]:
         placed = zip(firsts, parts, strict=True)
         return {at + row: text for at, part in placed for row, text in of_part(part).items()}
 

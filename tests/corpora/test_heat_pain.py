@@ -42,7 +42,7 @@ def test_a_trial_gives_the_window_before_and_from_its_onset(tmp_path):
     assert corpus.samples["label"].tolist() == ["0", "1"] * 4
     run = "sub-01_ses-02_task-heat_acq-te40_run-01"
     last = corpus.samples.iloc[-1].drop(["sample", "label"]).tolist()
-    assert last == ["sub-01", "ses-02", "run-01", run, 23.01, 28.01, "f", 31]
+    assert last == ["sub-01", "ses-02", "run-01", run, 18.01, 23.01, "f", 31]
     assert corpus.samples["sample"].is_unique
     assert not corpus.left_out
     traces = corpus.source.recordings[0].load()

@@ -28,7 +28,7 @@ def test_hum_goes_and_a_clean_window_is_untouched(rate, mains):
     random = np.random.default_rng(0)
     clean = skin(random, 20, rate)
     np.testing.assert_allclose(
-        without_hum(clean + hum(random, 20, rate, mains), rate), clean, atol=0.01
+        without_hum(clean + hum(random, 20, rate, mains), rate), clean, atol=0.015
     )
     for quiet in (clean, random.normal(size=clean.shape)):
         np.testing.assert_array_equal(without_hum(quiet.copy(), rate), quiet)

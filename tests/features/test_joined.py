@@ -273,8 +273,8 @@ def test_new_data_is_predicted_and_scored_with_a_modality_absent(run, tmp_path):
     without = painnet.predict(where, data[1], quiet=True)
     assert without["flag"].str.contains("predicted without audio").all()
     np.testing.assert_allclose(without["p_pain"][:8], table["p_pain"][:8])
-    with pytest.raises(PainnetError, match="input= gives one"):
-        painnet.predict(where, f"input={tmp_path / 'new/1p0e0.csv'}", quiet=True)
+    alone = painnet.predict(where, f"input={tmp_path / 'new/1p0e0.csv'}", quiet=True)
+    assert alone["flag"].str.contains("predicted without audio").all()
 
 
 def test_training_people_are_known_by_either_modality(run, gappy):

@@ -139,7 +139,8 @@ def test_one_shard_fits_the_final_model_and_its_failure_is_explained(tmp_path):
 def test_new_signals_are_matched_resampled_and_flagged(tmp_path, model):
     run = trained(tmp_path, f"model={model}", "epochs=30")
     plain = predict(run, *lab(tmp_path / "a", [7, 8], drop=["subject", "label"]))
-    assert list(plain) == ["sample", "prediction", "p_pain", "p_rest", "flag"]
+    where = ["sample", "recording_file", "start", "end"]
+    assert list(plain) == [*where, "prediction", "p_pain", "p_rest", "flag"]
     assert (plain["prediction"] == np.tile(LABELS, 2)).mean() >= 0.9
     assert set(plain["flag"]) == {""}
 

@@ -23,7 +23,7 @@ RATE_TOLERANCE = 0.01
 LEAST_UNCONFIRMED_RATE, MOST_RATE_FROM_MILLISECONDS, LEAST_RATE_FROM_MINUTES = 3.0, 20.0, 1500.0
 
 _UNITS_OF_TIME = (1, 1e-3, 1e-6, 1e-9, 60, 3600)
-_LEAST_RATES = {"ecg": 21, "emg": 9, "bvp": 9}  # Hz, below which there is no such signal
+_LEAST_RATES = {"ecg": 9, "emg": 9, "bvp": 9}  # Hz, below which there is no such signal
 _LEAST_OWN_RATE = 0.9  # Hz; a sparser column holds markers
 
 

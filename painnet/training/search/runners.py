@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from painnet.config.settings import Section, Settings, bind, take
 from painnet.core.progress import Advance, Reporter
@@ -21,7 +20,6 @@ from painnet.training.estimators.learner import EstimatorLearner
 from painnet.training.search.space import Candidate, Space
 from painnet.training.search.trials import Trials
 
-Item = TypeVar("Item")
 Wanted = tuple[Trials, Candidate]
 Winner = tuple[Fold, Candidate]
 
@@ -201,7 +199,7 @@ def _apart_from(prefix: str, candidate: Candidate) -> str:
     return repr({key: value for key, value in candidate.items() if not key.startswith(prefix)})
 
 
-def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
+def _grouped[Item](items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
