@@ -21,22 +21,27 @@ if TYPE_CHECKING:
         predict,
         train,
     )
+    from painnet.plain_lightning import datamodule, lightning_module
     from painnet.report.comparison_tables import Comparison
+    from painnet.training.networks.module import NetworkModule
 
 __all__ = [
     "Comparison",
     "Corpus",
     "Model",
+    "NetworkModule",
     "PainnetError",
     "Result",
     "Unfinished",
     "compare",
     "corpus_from_table",
     "corpus_from_windows",
+    "datamodule",
     "evaluate",
     "explain",
     "fuse",
     "join_modalities",
+    "lightning_module",
     "load_model",
     "predict",
     "train",
@@ -44,6 +49,9 @@ __all__ = [
 _HOMES = {
     "Comparison": "painnet.report.comparison_tables",
     "compare": "painnet.analysis.comparison",
+    "datamodule": "painnet.plain_lightning",
+    "lightning_module": "painnet.plain_lightning",
+    "NetworkModule": "painnet.training.networks.module",
     "explain": "painnet.analysis.explanation",
     "fuse": "painnet.analysis.fusion",
 }

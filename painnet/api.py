@@ -1,5 +1,7 @@
 """The commands as Python functions. Settings are written as on the command line."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from painnet.config.composition import compose_settings
@@ -33,15 +35,18 @@ def train(
     *settings: str,
     data: Corpus | None = None,
     model: object = None,
+    loss: object = None,
+    callbacks: Sequence[object] = (),
     config_dir: str | None = None,
     quiet: bool = False,
 ) -> Result:
     """Run a study, or resume it: `train("data=heat_pain", "data.root=DIR", "model=mlp")`.
 
-    `data` is a corpus of your own. `model` is a scikit-learn estimator, an `nn.Module`, or a class
-    or function that builds one from `(input_shape, outputs)`.
+    `data` is a corpus of your own. `model` is a scikit-learn estimator, an `nn.Module` or
+    LightningModule, or a class or function that builds one from `(input_shape, outputs)`. `loss`
+    and Lightning's `callbacks` are for networks.
     """
-    with holding(data, model) as choices:
+    with holding(data, model, loss, callbacks) as choices:
         for key, value in (("data", data), ("model", model)):
             if value is not None and any(s.startswith(f"{key}=") for s in settings):
                 raise PainnetError(f"{key} is both named in the settings and given. Keep one.")

@@ -33,7 +33,7 @@ from painnet.runs.identity import identity_of
 from painnet.runs.naming import default_run
 from painnet.runs.results import collect
 from painnet.tracking.loggers import make_logger
-from painnet.training.contract import FoldModel, Learner
+from painnet.training.contract import LIGHTNING_FILES, FoldModel, Learner
 from painnet.training.learners import make_learner
 from painnet.training.search.space import as_chosen
 
@@ -124,6 +124,8 @@ def _fit_and_test(
         run.save_final(_with_card(model, corpus, prepared, settings))
         if model.failure:
             reporter.say(f"The final model is unusable: {model.failure}. The scores stand.")
+    if (files := run.workspace(shard) / LIGHTNING_FILES).exists():
+        shutil.copytree(files, run.path / LIGHTNING_FILES, dirs_exist_ok=True)
 
 
 def _with_card(

@@ -14,11 +14,27 @@ from omegaconf.errors import OmegaConfBaseException
 
 from painnet.config.overrides import dotted, key_of, parse, quote_text, quoted
 from painnet.config.parts import CONFIGS, JOINED, import_path, with_id
+from painnet.config.settings import FURTHER_TRAINING_KEYS
+from painnet.config.trainer import with_trainer_resolved
 from painnet.errors import PainnetError, listed
 
-_OPTIONAL_GROUPS = ("features", "search", "augment", "adapt", "launcher", "experiment")
+_OPTIONAL_GROUPS = (
+    "features",
+    "search",
+    "augment",
+    "adapt",
+    "callbacks",
+    "trainer",
+    "launcher",
+    "experiment",
+)
 GROUPS = ("data", "model", "protocol", "logger", *_OPTIONAL_GROUPS)
 
+# Hydra would ask for a + before each of these, as no file lists them.
+_OPEN_KEYS = re.compile(
+    r"^(search\.space|data\.(where|kinds|events|min_quality)|trainer|callbacks)\."
+    rf"|^model\.({'|'.join(FURTHER_TRAINING_KEYS)})[.=]"
+)
 _MOST_OFFERED = 24
 _OTHER_NAMES = {"lr": "model.learning_rate", "model.lr": "model.learning_rate"}
 
@@ -35,11 +51,7 @@ _USUAL_FEATURES = {
 
 
 def compose_settings(overrides: Sequence[str], config_dir: str | None = None) -> dict[str, Any]:
-    # These mappings start empty, and Hydra would ask for a + before each new key.
-    overrides = [
-        re.sub(r"^(search\.space|data\.(where|kinds|events|min_quality))\.", r"++\g<0>", o)
-        for o in overrides
-    ]
+    overrides = [_OPEN_KEYS.sub(r"++\g<0>", override) for override in overrides]
     overrides = [quote_text(override) for override in overrides]
     overrides = [o for o in overrides if o not in [f"{group}=null" for group in _OPTIONAL_GROUPS]]
     for override in overrides:
@@ -55,7 +67,7 @@ def compose_settings(overrides: Sequence[str], config_dir: str | None = None) ->
     overrides.append(f"hydra.searchpath=[{','.join(quoted(f'file://{f}') for f in folders)}]")
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-            return _compose_with_features(overrides)
+            return with_trainer_resolved(_compose_with_features(overrides))
     except MissingConfigException as error:
         choice = (error.missing_cfg_file or "").replace("/", "=", 1)
         raise PainnetError(f"{choice} does not exist. {_offer(choice, error.options)}") from None

@@ -31,6 +31,17 @@ MOST_PERMUTATIONS = 100_000
 
 # Keys that tell the study about a section. Its `_target_` never receives them.
 DESCRIPTIVE_KEYS = {"_target_", "_name_", "_about_", "modality", "modalities", "form", "family"}
+# Those of a network that its YAML need not list.
+FURTHER_TRAINING_KEYS = (
+    "schedule",
+    "warmup_epochs",
+    "plateau_patience",
+    "plateau_factor",
+    "label_smoothing",
+    "weight_averaging",
+    "accumulate",
+    "loss",
+)
 
 
 class Checked(BaseModel):
@@ -110,6 +121,8 @@ class Techniques(Checked):
     ordinal: bool = False
     late_fusion: Literal["set", "channel"] | None = None
     calibrate: bool = False
+    callbacks: Section | None = None
+    trainer: Section | None = None
     removed: Removals | None = None  # the study sets it
 
 

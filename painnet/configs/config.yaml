@@ -7,6 +7,8 @@ defaults:
   - search: null
   - augment: null
   - adapt: null
+  - callbacks: null
+  - trainer: null
   - logger: local
   - launcher: null
   - experiment: null

@@ -52,9 +52,9 @@ _FREQUENCY_AXIS = 4
 class Augmenter:
     """Changes batches after their scaling, so that strengths mean the same for any corpus."""
 
-    def __init__(self, settings: Settings, data: FoldDataModule, absences: bool) -> None:
-        """With `absences`, batches are NaN where a sample lacks a feature set."""
-        self.strengths, self._absences = Augmentation.of(settings.augment), absences
+    def __init__(self, settings: Settings, data: FoldDataModule) -> None:
+        self.strengths = Augmentation.of(settings.augment)
+        self._absences = bool(data.groups)  # batches are NaN where a sample lacks a feature set
         self._pictures = data.form == "pictures"
         kind = "spectrogram " if settings.features.get("modality") == "audio" else "face "
         name = kind * self._pictures + data.form

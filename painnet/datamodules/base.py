@@ -1,13 +1,13 @@
 """One copy of the data on the device, from which each fold of a stack draws its own batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
-from torch import Tensor, nn
+from torch import Tensor
 
 from painnet.core.storage import Arrays
 from painnet.corpora.corpus import LeftOut
@@ -41,9 +41,15 @@ class FoldDataModule(LightningDataModule, ABC):
         """Of one sample, as the network sees it."""
         return tuple(self.values.shape[1:])
 
-    def wrap(self, build: Callable[[tuple[int, ...]], nn.Module]) -> nn.Module:
-        """The network to train, given a way to build the user's model for an input shape."""
-        return build(self.input_shape)
+    @property
+    def groups(self) -> dict[str, list[list[int]]] | None:
+        """For a network that takes them, the columns of each set and of each channel."""
+        return None
+
+    @property
+    def backbone(self) -> dict[str, Any] | None:
+        """The settings of a backbone to train under the network."""
+        return None
 
     def resident(self, values: np.ndarray) -> Tensor:
         return on_device(values.astype(np.float32, copy=False), self.device)

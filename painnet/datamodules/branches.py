@@ -1,11 +1,11 @@
 """Feature tables in which a sample may lack a whole feature set or channel."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from painnet.core.storage import Arrays
 from painnet.datamodules.tables import TableDataModule
@@ -20,9 +20,11 @@ class BranchDataModule(TableDataModule):
     The network is built with `groups`: the columns of each set, and of each channel.
     """
 
-    def wrap(self, build: Callable[..., nn.Module]) -> nn.Module:
-        sets = list(groups_of(self.problem.features, "set").values())
-        return build(self.input_shape, groups={"set": sets, "channel": self._channels})
+    @property
+    def groups(self) -> dict[str, list[list[int]]]:
+        sets = groups_of(self.problem.features, "set").values()
+        ways = {"set": sets, "channel": self._channels}
+        return {by: [columns.tolist() for columns in own] for by, own in ways.items()}
 
     def resident(self, values: np.ndarray) -> Tensor:
         """A gap in a group that is there is stored as infinite, so that NaN means absence alone."""

@@ -1,12 +1,12 @@
 """Clips of pictures, read from disk batch by batch, for fine-tuning a backbone with its head."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from painnet.core.storage import Arrays
 from painnet.datamodules.base import FoldDataModule
@@ -29,10 +29,9 @@ class PictureDataModule(FoldDataModule):
     def input_shape(self) -> tuple[int, ...]:
         return self.pictures.store.clip_shape
 
-    def wrap(self, build: Callable[[tuple[int, ...]], nn.Module]) -> nn.Module:
-        tunable = self.pictures.settings.tunable()
-        head = build((self.input_shape[0], tunable.width))
-        return nn.Sequential(OrderedDict(embed=tunable, head=head))
+    @property
+    def backbone(self) -> dict[str, Any]:
+        return self.pictures.settings.model_dump()
 
     def resident(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values)

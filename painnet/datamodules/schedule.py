@@ -67,6 +67,11 @@ class AdaptingSchedule(Schedule):
         return rows
 
 
+def micro_batches(rows: torch.Tensor, count: int) -> Sequence[torch.Tensor]:
+    """The batches whose gradients make up one step."""
+    return rows.tensor_split(count, dim=-1) if count > 1 else [rows]
+
+
 def member_seed(seed: int, member: int) -> int:
     """The first member has the study's seed. No other is a member under a neighbouring seed."""
     return int(np.random.default_rng([seed, member, 3]).integers(2**32)) if member else seed

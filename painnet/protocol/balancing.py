@@ -69,6 +69,13 @@ def subsets_of_people(targets: np.ndarray, subjects: np.ndarray, seed: int) -> l
     return subsets
 
 
+def repeated_evenly(targets: np.ndarray, subjects: np.ndarray, seed: int) -> np.ndarray:
+    """Positions in which each class is repeated until it is as common as the commonest."""
+    random, classes = np.random.default_rng([seed, 6]), _positions_of_classes(targets)
+    most = max(map(len, classes))
+    return _joined([np.resize(_spread(own, subjects, random), most) for own in classes])
+
+
 def _positions_of_classes(targets: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(targets == c) for c in np.flatnonzero(np.bincount(targets))]
 

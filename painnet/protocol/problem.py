@@ -24,6 +24,11 @@ class Problem:
     between_people: bool = False
     spans: np.ndarray | None = None  # from `overlaps.spans_of`, where some windows overlap
 
+    @property
+    def strata(self) -> np.ndarray | None:
+        """What groups of people must hold in proportion."""
+        return self.targets if self.between_people else None
+
     def weighs_classes(self, class_weight: str | None) -> bool:
         """Between people it is no choice: a class's share would tell who is held out."""
         return bool(self.task.classes) and (self.between_people or class_weight == "balanced")

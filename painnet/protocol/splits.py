@@ -109,6 +109,15 @@ def final_fold(
     return replace(_fold(number, codes, nobody, validation, seed, strata, nobody), final=True)
 
 
+def with_validation_subjects(
+    fold: Fold, subjects: np.ndarray, share: float, seed: int, strata: np.ndarray | None
+) -> Fold:
+    """For a fold that has none, some of its training subjects."""
+    others = np.delete(np.arange(len(subjects)), fold.train)
+    split = _fold(fold.number, _codes(subjects), others[:0], share, seed, strata, others)
+    return replace(fold, train=split.train, validation=split.validation)
+
+
 def count_tested(folds: Iterable[Fold]) -> int:
     return sum(not fold.final for fold in folds)
 

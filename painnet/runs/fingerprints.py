@@ -77,7 +77,8 @@ class _Description:
                 )
             return [digest(value.detach().cpu().double().numpy()), value.requires_grad]
         if hasattr(value, "state_dict"):
-            return [type(value), vars(value)]
+            unattached = {"_trainer": None} if "_trainer" in vars(value) else {}
+            return [type(value), vars(value) | unattached]
         if isinstance(value, Corpus):
             return [value.fingerprint()]
         try:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from painnet.config.objects import GIVEN, targets_in
 from painnet.config.overrides import dotted
 from painnet.config.parts import GROUPS_OF_PARTS, TARGET, about, import_path, version_of
 from painnet.config.settings import Machine, Scoring, Settings, Techniques
@@ -54,7 +55,18 @@ def code_versions(settings: Settings, kinds: Collection[str] = ()) -> dict[str, 
     if is_joined(settings.features):
         sections |= {f"features.sets.{n}": own for n, own in sets_of(settings.features).items()}
     versions = {f"the {key} code": version_of(own, kinds) for key, own in sections.items()}
-    return versions | {SHARED_CODE: f"version {SHARED_VERSION}"}
+    loss = settings.model.get("loss") if settings.model.get("family", "network") == "network" else 0
+    named = [
+        {TARGET: loss} if isinstance(loss, str) else loss,
+        settings.callbacks,
+        settings.trainer,
+    ]
+    own = {
+        f"the code of {name}": version_of({TARGET: name})
+        for name in targets_in(named)
+        if name != GIVEN
+    }
+    return versions | own | {SHARED_CODE: f"version {SHARED_VERSION}"}
 
 
 def _source() -> str:

@@ -2,17 +2,20 @@
 
 import copy
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from painnet.config.objects import GIVEN
 from painnet.config.parts import OBJECTS
 from painnet.corpora.corpus import Corpus, shares_of
 from painnet.errors import PainnetError
 
 
 @contextmanager
-def holding(data: Corpus | None, model: object) -> Iterator[list[str]]:
+def holding(
+    data: Corpus | None, model: object, loss: object = None, callbacks: Sequence[object] = ()
+) -> Iterator[list[str]]:
     """Hold the objects while a command runs. Yields the overrides that choose them."""
     objects: dict[str, Any] = {}
     overrides = []
@@ -37,6 +40,12 @@ def holding(data: Corpus | None, model: object) -> Iterator[list[str]]:
         objects[token := fingerprint(model)] = model
         family = "estimator" if is_estimator else "network"
         overrides += [f"model=given_{family}", f"model.token='{token}'"]
+    others = {f"callbacks.given_{place}": own for place, own in enumerate(callbacks)}
+    for key, own in (others | ({} if loss is None else {"model.loss": loss})).items():
+        from painnet.runs.fingerprints import fingerprint
+
+        objects[token := fingerprint(own)] = own
+        overrides.append(f"{key}={{_target_:{GIVEN},token:'{token}'}}")
     earlier = dict(OBJECTS)
     OBJECTS.update(objects)
     try:

@@ -56,5 +56,5 @@ def _code_in(section: dict[str, Any]) -> Iterator[str]:
     for key, value in section.items():
         if key == "_target_" or (key == "modalities" and isinstance(value, str)):
             yield str(value)
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) and key != "loss":  # which only training loads
             yield from _code_in(value)

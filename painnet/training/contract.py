@@ -13,6 +13,8 @@ from painnet.corpora.corpus import LeftOut
 from painnet.features.extraction import Features
 from painnet.protocol.splits import Fold
 
+LIGHTNING_FILES = "lightning"  # the folder of a workspace that is worth keeping
+
 
 @dataclass(frozen=True)
 class FoldModel:

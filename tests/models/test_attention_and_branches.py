@@ -22,7 +22,7 @@ from painnet.protocol.problem import Problem
 from painnet.protocol.splits import make_folds
 from painnet.protocol.task import Task
 from painnet.training.learners import make_learner
-from painnet.training.networks.stacking import can_stack
+from painnet.training.networks.stacking import find_stacking, stack
 
 TASK = Task(["0", "1"])
 
@@ -53,7 +53,7 @@ def test_attention_takes_any_window_even_a_flat_one(shape):
     network(windows).square().sum().backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
     assert sum(parameter.numel() for parameter in network.parameters()) < 12_000
-    assert can_stack(network, shape)
+    assert find_stacking(network, shape) is stack
 
 
 def test_a_linear_layer_over_patches_is_a_convolution():

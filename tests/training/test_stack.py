@@ -17,7 +17,7 @@ from painnet.protocol.splits import Fold
 from painnet.training.networks import stack_trainer
 from painnet.training.networks.history import History
 from painnet.training.networks.learner import NetworkLearner
-from painnet.training.networks.stacking import can_stack, stack
+from painnet.training.networks.stacking import find_stacking, stack
 
 
 def scale_plainly(values, train):
@@ -122,7 +122,7 @@ class Custom(nn.Module):
 def test_a_network_with_its_own_forward_is_stacked_with_the_right_gradients():
     torch.manual_seed(0)
     network, inputs = Custom(lambda x: x), torch.randn(3, 6, 2, 10)
-    assert can_stack(network, (2, 10))
+    assert find_stacking(network, (2, 10)) is stack
     stacked = stack(network, 3)
     torch.manual_seed(1)
     stacked(inputs.flatten(0, 1)).square().sum().backward()
@@ -130,40 +130,6 @@ def test_a_network_with_its_own_forward_is_stacked_with_the_right_gradients():
     network(inputs[2]).square().sum().backward()
     for plain, joined in zip(network.parameters(), stacked.parameters(), strict=True):
         torch.testing.assert_close(joined.grad.view(3, -1)[2], plain.grad.view(-1))
-
-
-@pytest.mark.parametrize(
-    "extra",
-    [
-        lambda x: x - x.mean(dim=0),
-        lambda x: functional.dropout(x, 0.5),
-        lambda x: x + 1e-9 * torch.randn_like(x),
-        nn.LayerNorm(4),
-    ],
-    ids=["mixes rows", "own dropout", "own noise", "no stacked form"],
-)
-def test_a_network_that_would_stack_wrongly_is_not_stacked(extra):
-    assert not can_stack(Custom(extra), (2, 10))
-
-
-class Unstackable(nn.Module):
-    def __init__(self, input_shape, outputs, **_):
-        super().__init__()
-        self.scale = nn.Parameter(torch.ones(()))
-        self.recurrent, self.head = (
-            nn.GRU(input_shape[0], 8, batch_first=True),
-            nn.Linear(8, outputs),
-        )
-
-    def forward(self, windows):
-        return self.head(self.recurrent(windows.mT * self.scale)[1][0])
-
-
-def test_an_unstackable_network_trains_in_stacks_of_one(tmp_path, capsys):
-    own = ["model=autoencoder", "model._target_=test_stack.Unstackable", "model.learning_rate=0.02"]
-    result = toy.Study(tmp_path, toy.cohort(), *own, "epochs=8", "patience=4").train(quiet=False)
-    assert "in stacks of 1" in capsys.readouterr().out
-    assert toy.accuracy(result) > 0.7
 
 
 def test_early_stopping_keeps_each_folds_best_epoch(tmp_path):

@@ -8,7 +8,7 @@ from torch import nn
 
 from painnet.core.cuda_graphs import record
 from painnet.models.networks.bilstm import BiLSTM
-from painnet.training.networks.stacking import can_stack, fold_weights, stack
+from painnet.training.networks.stacking import find_stacking, fold_weights, stack, stack_whole
 
 FOLDS, BATCH, WIDTH, SIZE = 3, 5, 7, 4
 KINDS = [
@@ -84,7 +84,7 @@ def test_a_step_replays_as_a_cuda_graph():
 
 def test_a_saved_fold_loads_into_the_plain_network():
     network = BiLSTM((6, WIDTH), 2, SIZE, 2, 0.5).eval()
-    assert can_stack(network, (6, WIDTH))
+    assert find_stacking(network, (6, WIDTH)) is stack
     stacked = stack(network, FOLDS)
     for parameter in stacked.parameters():
         nn.init.normal_(parameter)
@@ -104,7 +104,7 @@ def test_bf16_stays_near_float32():
 
 
 @pytest.mark.filterwarnings("ignore:LSTM with projections")
-def test_projections_train_in_stacks_of_one():
+def test_projections_are_left_to_vmap():
     network = BiLSTM((6, WIDTH), 1, 2, 1, 0.0)
     network.lstm = nn.LSTM(WIDTH, SIZE, batch_first=True, bidirectional=True, proj_size=2)
-    assert not can_stack(network, (6, WIDTH))
+    assert find_stacking(network, (6, WIDTH)) is stack_whole

@@ -11,10 +11,11 @@ import numpy as np
 from painnet.corpora.corpus import Channel, Corpus
 from painnet.features.extraction import Extraction, Features
 from painnet.features.filters import Filter
-from painnet.features.physio import KINDS, describe, similarity
+from painnet.features.physio import KINDS, describe
 from painnet.features.physio.emg import envelope
 from painnet.features.physio.groups import physio_groups
 from painnet.features.physio.levels import pain_intensity
+from painnet.features.physio.pair import similarities
 from painnet.features.windows import FilterOver, WindowReader, Windows, channels_of
 
 # Pairs grow with the square of the channels, and would swamp the other features.
@@ -62,7 +63,7 @@ def _columns(batch: Sequence[Windows]) -> dict[str, np.ndarray]:
             replace(w, values=envelope(w.values, w.rate)) if w.channel.kind == "emg" else w
             for w in waves
         ]
-        for a, b in combinations(slow, 2):
-            features = similarity(a.values, a.rate, b.values, b.rate)
+        found = similarities([w.values for w in slow], [w.rate for w in slow])
+        for (a, b), features in zip(combinations(slow, 2), found, strict=True):
             add(f"{a.channel.name}~{b.channel.name}", features, a.absent | b.absent)
     return columns

@@ -1,6 +1,8 @@
 """How alike the slow courses of two channels are."""
 
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import combinations
 
 import numpy as np
 
@@ -21,18 +23,33 @@ def similarity(
 
     Each has the shape ``(n,)``, and is NaN where either window is flat.
     """
-    first, second = checked(first, first_rate), checked(second, second_rate)
-    if len(first) != len(second):
+    return similarities([first, second], [first_rate, second_rate])[0]
+
+
+def similarities(channels: Sequence[np.ndarray], rates: Sequence[float]) -> list[Features]:
+    """For each pair in turn. A channel's course is found once, however many pairs it is in."""
+    channels = [checked(windows, rate) for windows, rate in zip(channels, rates, strict=True)]
+    if len(counts := dict.fromkeys(str(len(windows)) for windows in channels)) > 1:
         raise ValueError(
-            f"both channels need the same number of windows; got {len(first)} and {len(second)}"
+            f"both channels need the same number of windows; got {' and '.join(counts)}"
         )
-    return in_blocks(partial(_similarity, float(first_rate), float(second_rate)), first, second)
+    pairs = list(combinations(range(len(channels)), 2))
+
+    def of_block(*blocks: np.ndarray) -> Features:
+        traces = [Traces.of(own, float(rate)) for own, rate in zip(blocks, rates, strict=True)]
+        course = cache(lambda place, rate: resample(traces[place].z, traces[place].rate, rate))
+        return {
+            f"{name} {pair}": values
+            for pair in pairs
+            for name, values in _similarity(*_on_one_clock(pair, rates, course)).items()
+        }
+
+    found = in_blocks(of_block, *channels)
+    names = dict.fromkeys(key.split()[0] for key in found)
+    return [{name: found[f"{name} {pair}"] for name in names} for pair in pairs]
 
 
-def _similarity(
-    first_rate: float, second_rate: float, first: np.ndarray, second: np.ndarray
-) -> Features:
-    one, other = _on_one_clock(Traces.of(first, first_rate), Traces.of(second, second_rate))
+def _similarity(one: Traces, other: Traces) -> Features:
     peak, lag = _peak_cross_correlation(one, other)
     features = {
         "correlation": correlation(one.z, other.z),
@@ -44,13 +61,17 @@ def _similarity(
     return one.unless_flat(other.unless_flat(features))
 
 
-def _on_one_clock(first: Traces, second: Traces) -> list[Traces]:
-    rate = min(COURSE_RATE, MOST_UPSAMPLING * min(first.rate, second.rate))
-    courses, rates = zip(*(resample(t.z, t.rate, rate) for t in (first, second)), strict=True)
-    if rates != (rate, rate):  # too brief to have a course
-        return [Traces.of(np.zeros((len(first.z), 2)), rate)] * 2
-    length = min(course.shape[1] for course in courses)
-    return [Traces.of(course[:, :length], rate) for course in courses]
+def _on_one_clock(
+    pair: tuple[int, int],
+    rates: Sequence[float],
+    course: Callable[[int, float], tuple[np.ndarray, float]],
+) -> list[Traces]:
+    rate = min(COURSE_RATE, MOST_UPSAMPLING * float(min(rates[place] for place in pair)))
+    courses, reached = zip(*(course(place, rate) for place in pair), strict=True)
+    if reached != (rate, rate):  # too brief to have a course
+        return [Traces.of(np.zeros((len(courses[0]), 2)), rate)] * 2
+    length = min(own.shape[1] for own in courses)
+    return [Traces.of(own[:, :length], rate) for own in courses]
 
 
 def _peak_cross_correlation(one: Traces, other: Traces) -> tuple[np.ndarray, np.ndarray]:

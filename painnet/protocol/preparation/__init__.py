@@ -133,14 +133,14 @@ def prepare(corpus: Corpus, settings: Settings, reporter: Reporter) -> Prepared:
 
 def with_final_fold(prepared: Prepared, settings: Settings) -> list[Fold]:
     folds, problem = prepared.folds, prepared.problem
-    validation = _validation(settings), settings.seed, _strata(problem)
+    validation = _validation(settings), settings.seed, problem.strata
     return [*folds, final_fold(problem.subjects, len(folds), *validation)]
 
 
 def held_out_rows(problem: Problem, settings: Settings) -> list[np.ndarray]:
     split = bind("protocol", settings.protocol)
     offers, taken = (
-        {"strata": _strata(problem), "spans": problem.spans},
+        {"strata": problem.strata, "spans": problem.spans},
         inspect.signature(split).parameters,
     )
     return list(
@@ -149,12 +149,8 @@ def held_out_rows(problem: Problem, settings: Settings) -> list[np.ndarray]:
 
 
 def with_validation(problem: Problem, held_out: list[np.ndarray], settings: Settings) -> list[Fold]:
-    validation = _validation(settings), settings.seed, _strata(problem)
+    validation = _validation(settings), settings.seed, problem.strata
     return make_folds(problem.subjects, held_out, *validation, problem.spans)
-
-
-def _strata(problem: Problem) -> np.ndarray | None:
-    return problem.targets if problem.between_people else None
 
 
 def _features(corpus: Corpus, settings: Settings, section: Section, reporter: Reporter) -> Features:

@@ -1,6 +1,7 @@
 """The LightningModule that trains many folds at once, through one stage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,11 @@ from painnet.core.progress import Advance, CurvePoint
 from painnet.core.storage import Arrays, nest
 from painnet.datamodules.augmentation import Augmenter
 from painnet.datamodules.base import FoldDataModule
-from painnet.datamodules.changes import partners
-from painnet.datamodules.schedule import Epoch, Schedule
+from painnet.datamodules.schedule import Epoch, Schedule, micro_batches
 from painnet.protocol.splits import Fold
 from painnet.training.networks.graphed_step import GraphedStep, Step
-from painnet.training.networks.heads import Head
 from painnet.training.networks.history import History
+from painnet.training.networks.objective import Objective
 from painnet.training.networks.optimizers import Optimization, StackOptimizer
 from painnet.training.networks.stacked_layers import StackedBatchNorm
 from painnet.training.networks.stacking import by_fold
@@ -46,6 +46,11 @@ class Recipe:
     def steps(self) -> int:
         return self.schedule.epochs * self.schedule.steps
 
+    @property
+    def batches_in_step(self) -> int:
+        """The schedule's batch is all of them together. Batch normalisation needs two samples."""
+        return min(self.optimization.accumulate, self.schedule.batch_size // 2)
+
 
 @dataclass(frozen=True)
 class StackInputs:
@@ -53,7 +58,8 @@ class StackInputs:
 
     data: FoldDataModule
     augment: Augmenter | None
-    head: Head
+    objective: Objective
+    graph_safe: bool
 
 
 @dataclass(frozen=True)
@@ -78,11 +84,12 @@ class FoldStack(LightningModule):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        data, self.augment, self.head = stack_inputs.data, stack_inputs.augment, stack_inputs.head
+        data, self.augment = stack_inputs.data, stack_inputs.augment
+        self.objective = stack_inputs.objective
         self.network = network.to(data.device).train()
         self.stage, self.folds, self.data, self.recipe = stage, folds, data, recipe
         self.stop, self.listener = stop, listener
-        self.graphed = data.device.type == "cuda" and _is_graph_safe(network)
+        self.graphed = data.device.type == "cuda" and stack_inputs.graph_safe
         trainable = [p for p in network.parameters() if p.requires_grad]
         self.optimizer = StackOptimizer(trainable, len(folds), recipe.optimization)
         self.steps_done = 0
@@ -90,7 +97,12 @@ class FoldStack(LightningModule):
         self.loss_sum = torch.zeros(len(folds), device=data.device)
         # A stopped fold goes on moving with its stack, so its best weights are kept aside.
         self.best: dict[str, Tensor] = {}
-        if recipe.patience is not None or stage is Stage.ADAPTATION:
+        self.average: dict[str, Tensor] = {}
+        self._newest_share = torch.ones((), device=data.device)
+        if recipe.optimization.weight_averaging:
+            state = network.state_dict()
+            self.average = {name: t.clone() for name, t in state.items() if t.is_floating_point()}
+        if recipe.patience is not None or stage is Stage.ADAPTATION or self.average:
             self.best = {name: t.clone() for name, t in network.state_dict().items()}
         if stage is Stage.ADAPTATION:
             _freeze_statistics(network)
@@ -107,17 +119,27 @@ class FoldStack(LightningModule):
     def training_step(self, epoch: Epoch, _: int) -> None:
         if self.graphed and not isinstance(self._step, GraphedStep):
             self._record_step(epoch.rows)
-        generator = _default_generator(self.data.device)
-        first = self.steps_done % self.recipe.schedule.steps
+        generator = default_generator(self.data.device)
+        schedule, settings = self.recipe.schedule, self.recipe.optimization
+        if settings.schedule == "plateau":
+            lowered = settings.plateau_factor ** self.history.plateaus(settings.plateau_patience)
+            self.optimizer.lowered.copy_(torch.from_numpy(lowered)[:, None])
+        first = self.steps_done % schedule.steps
         for rows, seed in zip(epoch.rows[first:], epoch.seeds[first:].tolist(), strict=True):
             if self.stop.requested:
                 break
             generator.manual_seed(seed)
+            self.optimizer.set_rate(
+                settings.share_of_rate(self.steps_done, schedule.steps, schedule.epochs)
+            )
+            if self.average:
+                self._newest_share.fill_(settings.share_in_average(self.steps_done))
             self._step(rows)
             self.steps_done += 1
             self.listener.advance(len(self.folds))
         else:
-            self._finish_epoch()
+            with self._averaged():
+                self._finish_epoch()
         self.trainer.should_stop = self.finished or self.stop.requested
 
     def on_train_end(self) -> None:
@@ -132,9 +154,29 @@ class FoldStack(LightningModule):
             self.listener.say(f"Training without a CUDA graph, which is slower: {reason}.")
 
     def _take_step(self, rows: Tensor) -> None:
-        losses = self._losses(rows, training=True).mean(dim=1)
-        self.optimizer.step(losses.sum())
-        self.loss_sum += losses.detach()
+        parts = micro_batches(rows, self.recipe.batches_in_step)
+
+        def loss_of(part: Tensor) -> Tensor:
+            losses = self._losses(part, training=True).mean(dim=1)
+            losses = losses / len(parts) if len(parts) > 1 else losses
+            self.loss_sum += losses.detach()
+            return losses.sum()
+
+        self.optimizer.step(map(loss_of, parts))
+        state = self.network.state_dict() if self.average else {}
+        for name, average in self.average.items():
+            average.lerp_(state[name], self._newest_share)
+
+    @contextmanager
+    def _averaged(self) -> Iterator[None]:
+        """With the averaged weights in the network, if there are any."""
+        state = self.network.state_dict()
+        latest = {name: state[name].clone() for name in self.average}
+        for name, average in self.average.items():
+            state[name].copy_(average)
+        yield
+        for name, weights in latest.items():
+            state[name].copy_(weights)
 
     def _losses(self, rows: Tensor, training: bool) -> Tensor:
         inputs, shares = self.data.inputs(rows, training), None
@@ -147,15 +189,7 @@ class FoldStack(LightningModule):
             outputs = self.stage.run(self.network, inputs).float()
         if self.stage is Stage.RECONSTRUCTION:
             return reconstruction_losses(outputs, inputs).view(rows.shape)
-        losses = self._label_losses(outputs, rows, training)
-        if shares is None:
-            return losses
-        return losses.lerp(self._label_losses(outputs, partners(rows), training), shares)
-
-    def _label_losses(self, outputs: Tensor, rows: Tensor, training: bool) -> Tensor:
-        targets, weights = self.data.labels(rows, training)
-        losses = self.head.losses(outputs, targets.view(-1))
-        return losses.view(rows.shape) if weights is None else losses.view(rows.shape) * weights
+        return self.objective(outputs, *self.data.labels(rows, training), training, shares)
 
     def _finish_epoch(self) -> None:
         training = self.loss_sum / self.recipe.schedule.steps
@@ -199,7 +233,7 @@ class FoldStack(LightningModule):
 
     def release(self) -> None:
         """Lightning's objects refer to one another, and would hold these until a collection."""
-        del self.network, self.optimizer, self.best, self.data, self.augment
+        del self.network, self.optimizer, self.best, self.average, self.data, self.augment
 
     def snapshot(self) -> Arrays:
         """With the history's losses, all that is needed to go on from this step, on any device."""
@@ -216,7 +250,8 @@ class FoldStack(LightningModule):
 
     def _tensors(self) -> dict[str, Tensor]:
         network, optimizer = self.network.state_dict(), self.optimizer.state()
-        return nest(network=network, best=self.best, optimizer=optimizer) | {"loss": self.loss_sum}
+        groups = nest(network=network, best=self.best, average=self.average, optimizer=optimizer)
+        return groups | {"loss": self.loss_sum}
 
 
 def _freeze_statistics(network: nn.Module) -> None:
@@ -226,7 +261,7 @@ def _freeze_statistics(network: nn.Module) -> None:
             module.eval()
 
 
-def _is_graph_safe(network: nn.Module) -> bool:
+def is_graph_safe(network: nn.Module) -> bool:
     """A subclass with a `forward` of its own must say so itself."""
     for owner in (network, *type(network).__mro__):
         if "graph_safe" in vars(owner):
@@ -236,7 +271,7 @@ def _is_graph_safe(network: nn.Module) -> bool:
     return False
 
 
-def _default_generator(device: torch.device) -> torch.Generator:
+def default_generator(device: torch.device) -> torch.Generator:
     if device.type == "cuda":
         return torch.cuda.default_generators[device.index]
     return torch.default_generator

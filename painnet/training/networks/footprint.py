@@ -13,6 +13,7 @@ from painnet.training.networks.stages import stages_of
 
 # Fixed, so that two runs on a CPU stack alike. A stack that outgrows the caches is slower.
 _CPU_STACK_BYTES = 96 * 2**20
+_MOST_STACKED_CONVOLUTIONS = 2e7  # operations; with more, one fold already fills a CPU
 _SHARE_OF_GPU = 0.4
 # Rough rates, which only decide whether a study is long enough to repay starting workers.
 _OPERATIONS_A_SECOND = {"cpu": 2e11, "cuda": 3e13}
@@ -41,11 +42,16 @@ class Footprint:
 
         def count(module: nn.Module, inputs: object, outputs: object) -> None:
             first = outputs[0] if isinstance(outputs, tuple) else outputs
-            if isinstance(first, Tensor) and not [*module.children()]:
+            attends = isinstance(module, nn.MultiheadAttention)
+            if isinstance(first, Tensor) and (attends or not [*module.children()]):
                 activations.append(first.numel() // 2)
                 matrices = [p for p in module.parameters() if p.ndim > 1]
                 places = activations[-1] // len(matrices[0]) if len(matrices) == 1 else 1
                 products.append(places * sum(matrix.numel() for matrix in matrices))
+                if isinstance(module, nn.MultiheadAttention):  # each step weighs every other
+                    steps = activations[-1] // module.embed_dim
+                    activations.append(2 * module.num_heads * steps**2)
+                    products[-1] *= steps
                 if isinstance(module, nn.RNNBase):  # each step keeps its gates and its cell
                     activations.append(6 * activations[-1])
                     products[-1] *= first.shape[1 if module.batch_first else 0]
@@ -62,8 +68,9 @@ class Footprint:
     def stack_size(self, device: torch.device) -> int:
         if device.type == "cuda":
             return max(1, int(_SHARE_OF_GPU * torch.cuda.mem_get_info(device)[0] / self.bytes))
-        # One fold's convolutions already fill a CPU.
-        return 1 if self.convolves else max(1, _CPU_STACK_BYTES // self.bytes)
+        if self.convolves and self.operations > _MOST_STACKED_CONVOLUTIONS:
+            return 1
+        return max(1, _CPU_STACK_BYTES // self.bytes)
 
     def repays_workers(self, device: torch.device, folds: int, schedule: Schedule) -> bool:
         step = self.operations / _OPERATIONS_A_SECOND[device.type]

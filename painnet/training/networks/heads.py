@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from painnet.config.settings import Settings
-from painnet.protocol.levels import median_levels, ranks_of
+from painnet.protocol.levels import median_levels
 from painnet.protocol.task import Task
 
 _LEAST_WIDTH = 1e-6
@@ -30,9 +29,13 @@ class Head:
         return functional.cross_entropy(outputs, targets, reduction="none")
 
     def probabilities(self, outputs: Tensor) -> np.ndarray:
-        if outputs.shape[1] == 1:
-            outputs = torch.cat([torch.zeros_like(outputs), outputs], dim=1)
-        return outputs.double().softmax(dim=1).numpy()
+        return self.scores(outputs.double()).softmax(dim=1).numpy()
+
+    def scores(self, outputs: Tensor) -> Tensor:
+        """A logit for each class, or the number."""
+        if self.task.classes is None:
+            return outputs[:, 0]
+        return functional.pad(outputs, (1, 0)) if outputs.shape[1] == 1 else outputs
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.argmax(axis=1)
@@ -57,16 +60,11 @@ class OrdinalHead(Head):
     def probabilities(self, outputs: Tensor) -> np.ndarray:
         return _log_chances(outputs.double()).exp().numpy()[:, self._ranks]
 
+    def scores(self, outputs: Tensor) -> Tensor:
+        return _log_chances(outputs).index_select(1, self._ranks_on_device)
+
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return median_levels(probabilities, self._ranks)
-
-
-def head_of(settings: Settings, task: Task, device: torch.device) -> Head:
-    if settings.ordinal:
-        ranks = ranks_of(task.classes, settings.data.get("classes"))
-        if len(ranks) > 2:  # with two levels, the plain head is the ordinal one
-            return OrdinalHead(task, ranks, device)
-    return Head(task)
 
 
 def _log_chances(outputs: Tensor) -> Tensor:

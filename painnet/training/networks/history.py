@@ -35,6 +35,17 @@ class History:
             self.active &= self.epochs - self.best_epoch < self.patience
         return improved
 
+    def plateaus(self, patience: int) -> np.ndarray:
+        """How often each fold has gone over `patience` epochs with no better validation loss."""
+        count, waited = np.zeros((2, len(self.active)), int)
+        best = np.full(len(count), np.inf)
+        for validation in self.losses[:, 1]:
+            waited = np.where(validation < best, 0, waited + 1)
+            best = np.fmin(best, validation)
+            count += waited > patience
+            waited[waited > patience] = 0
+        return count
+
     def failure(self, fold: int) -> str | None:
         """Why the fold's weights are worthless, if they are."""
         if not self._finite[fold]:

@@ -11,22 +11,25 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from painnet.config.settings import Settings
+from painnet.config.settings import USUAL_VALIDATION, Settings
 from painnet.core.devices import choose_devices
 from painnet.core.progress import Reporter
 from painnet.core.threads import count_cores
+from painnet.datamodules.choice import balanced
 from painnet.datamodules.schedule import AdaptingSchedule, Schedule
 from painnet.errors import PainnetError, listed
 from painnet.features.extraction import Features
 from painnet.protocol.adaptation import Adaptation
-from painnet.protocol.balancing import subsets_of_people
 from painnet.protocol.problem import Problem
-from painnet.protocol.splits import Fold, count_tested, describe_folds
+from painnet.protocol.splits import Fold, count_tested, describe_folds, with_validation_subjects
 from painnet.training.contract import FoldModel, Predicted
+from painnet.training.networks.blueprint import has_own_steps
 from painnet.training.networks.checkpoints import read_checkpoint
 from painnet.training.networks.ensembles import Ensembles
+from painnet.training.networks.fold_progress import lightning_checkpoint
 from painnet.training.networks.fold_stack import Listener, Recipe
 from painnet.training.networks.footprint import Footprint
+from painnet.training.networks.lightning_fit import reads_validation
 from painnet.training.networks.stack_plan import StackPlan
 from painnet.training.networks.stack_trainer import StackJob, StackTrainer
 from painnet.training.networks.workers import Outcome, train_in_workers
@@ -44,11 +47,20 @@ class NetworkLearner:
     def fit(
         self, folds: Sequence[Fold], done: Collection[int], workspace: Path, reporter: Reporter
     ) -> Iterator[FoldModel]:
-        settings, ensembles = self.settings, Ensembles(folds, self.settings.ensemble, workspace)
-        by_key = {key: self._balanced(fold) for key, fold in ensembles.members.items()}
+        self.trainer.check_training()
+        settings, optimization = self.settings, self.trainer.optimization
+        folds = self._with_validation(folds)
+        ensembles = Ensembles(folds, settings.ensemble, workspace)
+        own_loss = bool(optimization.loss) or has_own_steps(self.network)
+        by_key = {
+            key: balanced(fold, self.problem, settings, own_loss)
+            for key, fold in ensembles.members.items()
+        }
         done = ensembles.trained(done)
-        schedule = Schedule.of(folds, settings.epochs, settings.batch_size, settings.seed)
-        footprint = Footprint.of(self.network, self.trainer.data.input_shape, schedule.batch_size)
+        step_size = settings.batch_size * optimization.accumulate
+        schedule = Schedule.of(folds, settings.epochs, step_size, settings.seed)
+        batch_size = min(settings.batch_size, schedule.batch_size)
+        footprint = Footprint.of(self.network, self.trainer.data.input_shape, batch_size)
         recipe = self._recipe(schedule, footprint)
         if any(len(fold.adapt) for fold in folds):
             recipe = _with_adaptation(recipe, Adaptation.of(settings))
@@ -78,6 +90,8 @@ class NetworkLearner:
             f"{workers}, in stacks of {size}, for {schedule.epochs} epochs of "
             f"{schedule.steps} steps." + f" Resuming at {trained / total:.0%}." * (trained > 0)
         )
+        if size == 1 < count_tested(every) and (why := self._why_singly(footprint)):
+            reporter.say(f"The folds train singly, because {why}.")
         steps = sum(own.steps for own in recipe.by_stage(self.network).values())
         with reporter.progress("Training", total * steps, trained * steps) as advance:
             listener = Listener(advance, reporter.epoch, cache(reporter.say))  # each line once
@@ -88,6 +102,7 @@ class NetworkLearner:
                             if key not in done:
                                 yield from ensembles.gather(key, model)
                         finished.checkpoint.unlink(missing_ok=True)
+                        lightning_checkpoint(finished.checkpoint).unlink(missing_ok=True)
                     elif len(finished.folds) > 1:
                         reporter.say(f"A stack of {len(finished.folds)} is out of memory. Halving.")
                         waiting.extendleft(map(job, reversed(plan.divide(finished.members, 2))))
@@ -103,15 +118,26 @@ class NetworkLearner:
     def switch_to(self, features: Features) -> None:
         self.trainer.switch_to(features)
 
-    def _balanced(self, fold: Fold) -> Fold:
-        """Each member of an ensemble takes the next subset of people."""
-        problem, rows = self.problem, fold.train
-        if not problem.between_people:
-            return fold
-        subsets = subsets_of_people(
-            problem.targets[rows], problem.subjects[rows], self.settings.seed
-        )
-        return replace(fold, balanced=rows[subsets[fold.member % len(subsets)]])
+    def _with_validation(self, folds: Sequence[Fold]) -> Sequence[Fold]:
+        """A plateau, a monitor or a `validation_step` needs subjects to validate on."""
+        settings, problem = self.settings, self.problem
+        plateau = self.trainer.optimization.schedule == "plateau"
+        if settings.validation == 0 and plateau:
+            raise PainnetError("model.schedule=plateau needs validation above 0.")
+        decided = settings.validation is not None or settings.patience
+        if decided or not (plateau or reads_validation(settings, self.network)):
+            return folds
+        draw = problem.subjects, USUAL_VALIDATION, settings.seed, problem.strata
+        return [with_validation_subjects(fold, *draw) for fold in folds]
+
+    def _why_singly(self, footprint: Footprint) -> str | None:
+        if self.trainer.why_lightning or self.settings.stack_size == 1:
+            return self.trainer.why_lightning
+        if not self.settings.stack_size and footprint.stack_size(self.devices[0]) == 1:
+            if self.devices[0].type == "cpu" and footprint.convolves:
+                return "one fold's convolutions keep a CPU busy. stack_size=8 would stack them"
+            return "one fold is large enough to keep the device busy"
+        return self.trainer.stacking if isinstance(self.trainer.stacking, str) else None
 
     def _train(
         self,
@@ -150,7 +176,7 @@ class NetworkLearner:
         roomy = footprint.stack_size(first)
         roomy += roomy >= _ROOM_FOR_ONE_MORE  # so that the final model needs no stack of its own
         size = min(settings.stack_size or roomy, math.ceil(folds / len(devices)))
-        size = size if size > 1 and self.trainer.stackable else 1
+        size = size if size > 1 and not isinstance(self.trainer.stacking, str) else 1
         machine = f"{len(devices)} {first.type}, stack_size={settings.stack_size}"
         plan = StackPlan(workspace, list(every), done, size, machine)
         cores = count_cores(settings.workers)
@@ -182,7 +208,8 @@ def _with_adaptation(recipe: Recipe, adaptation: Adaptation | None) -> Recipe:
     assert adaptation is not None
     usual, rate = recipe.schedule, adaptation.learning_rate or recipe.optimization.learning_rate
     schedule = AdaptingSchedule(1, adaptation.steps, usual.batch_size, usual.seed, adaptation.share)
-    optimization = recipe.optimization.model_copy(update={"learning_rate": rate})
+    steady = {"schedule": "constant", "warmup_epochs": 0, "weight_averaging": 0}
+    optimization = recipe.optimization.model_copy(update={"learning_rate": rate} | steady)
     last = replace(recipe, schedule=schedule, optimization=optimization, patience=None)
     return replace(recipe, adaptation=last)
 

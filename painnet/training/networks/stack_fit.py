@@ -57,7 +57,7 @@ def fit_stack(
                 if not module.finished:
                     data.epochs = Epochs(own.schedule, folds, len(module.history.losses))
                     # Lightning would turn SIGTERM into a successful exit.
-                    with _quiet_lightning(), suppress(SIGTERMException):
+                    with quiet_lightning(), suppress(SIGTERMException):
                         _trainer(data.device, checkpointer).fit(module, datamodule=data)
                 if stop.requested:
                     checkpointer.save()
@@ -81,7 +81,7 @@ def _trainer(device: torch.device, checkpointer: Callback) -> Trainer:
 
 
 @contextmanager
-def _quiet_lightning() -> Iterator[None]:
+def quiet_lightning() -> Iterator[None]:
     """Its advice is about loaders and devices that the user does not control."""
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]

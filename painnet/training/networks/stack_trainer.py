@@ -4,38 +4,39 @@ import gc
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
+from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
-from painnet.config.settings import Settings, bind, take
+from painnet.config.settings import Settings
 from painnet.core.devices import borrowed, keep_freed_memory, without_tf32
 from painnet.core.storage import Arrays, group_of, nest
 from painnet.datamodules.augmentation import Augmenter
-from painnet.datamodules.base import FoldDataModule
-from painnet.datamodules.branches import BranchDataModule
-from painnet.datamodules.schedule import member_seed
-from painnet.datamodules.sequences import SequenceDataModule, ViewDataModule
-from painnet.datamodules.tables import TableDataModule
-from painnet.datamodules.windows import WindowDataModule
-from painnet.errors import PainnetError
+from painnet.datamodules.choice import make_datamodule
+from painnet.datamodules.one_fold import SubjectDataModule, refuse_mixup
 from painnet.features.extraction import Features
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
 from painnet.training.contract import FoldModel, Predicted
+from painnet.training.networks.blueprint import Blueprint, has_own_steps
+from painnet.training.networks.checking import check_outputs
 from painnet.training.networks.ensembles import weights_group
-from painnet.training.networks.fold_stack import Listener, Recipe, StackInputs
+from painnet.training.networks.fold_stack import Listener, Recipe, StackInputs, is_graph_safe
 from painnet.training.networks.footprint import has_convolutions
-from painnet.training.networks.heads import head_of
 from painnet.training.networks.history import History
-from painnet.training.networks.optimizers import Optimization
+from painnet.training.networks.lightning_fit import fit_fold, refuse_unheeded, why_lightning
+from painnet.training.networks.module import NetworkModule
+from painnet.training.networks.objective import Objective
 from painnet.training.networks.stack_fit import fit_stack
 from painnet.training.networks.stacking import (
-    can_stack,
+    Stacking,
+    find_stacking,
     fold_weights,
+    has_own_layers,
     set_fold_weights,
-    stack,
     unstacked,
 )
 from painnet.training.networks.stages import Stage
@@ -55,25 +56,32 @@ class StackJob:
 
 class StackTrainer:
     def __init__(self, settings: Settings, problem: Problem, device: torch.device) -> None:
-        self.task, self.device = problem.task, device
-        self.optimization, section = take(Optimization, settings.model, "model")
-        self._build = build = bind("model", section)
-        self._seed, self._ensemble = settings.seed, settings.ensemble
-        balance = problem.weighs_classes(settings.class_weight)
-        self.takes_groups = getattr(build.func, "takes_groups", False)
-        self.data = _datamodule(problem.features, self.takes_groups)(problem, device, balance)
-        self.augment = (
-            Augmenter(settings, self.data, self.takes_groups) if settings.augment else None
-        )
-        self.head = head_of(settings, self.task, device)
-        with torch.random.fork_rng(devices=[]):
-            # Every fold starts from these weights, as it would alone with this seed.
-            self.network = self._untrained(member=0)
-            self._check_outputs(settings.model["_target_"])
+        self.settings, self.task, self.device = settings, problem.task, device
+        self.data = make_datamodule(settings, problem, device)
+        self.blueprint = Blueprint.of(settings, self.data)
+        self.optimization, self.head = self.blueprint.optimization, self.blueprint.head(device)
+        self.augment = Augmenter(settings, self.data) if settings.augment else None
+        self.network = self.blueprint.network()
+        check_outputs(self.network, self.blueprint)
+        self.why_lightning = why_lightning(settings, self.network)
+
+    def check_training(self) -> None:
+        """Apart from the rest, since predicting loads no loss and no callback."""
+        if self.why_lightning:
+            refuse_unheeded(self.settings, self.network, self.optimization)
+        if has_own_steps(self.network):
+            refuse_mixup(self.augment)
+        _ = self._objective
 
     @cached_property
-    def stackable(self) -> bool:
-        return can_stack(self.network, self.data.input_shape)
+    def stacking(self) -> Stacking | str:
+        """How its folds are stacked, or why they are not."""
+        return self.why_lightning or find_stacking(self.network, self.data.input_shape)
+
+    @cached_property
+    def _objective(self) -> Objective:
+        mixes = bool(self.augment and self.augment.strengths.mixup)
+        return Objective(self.head, self.optimization, self.device, mixes)
 
     def train(self, job: StackJob, listener: Listener) -> list[FoldModel] | None:
         """None if the stack does not fit in the device's memory."""
@@ -89,8 +97,7 @@ class StackTrainer:
 
     def switch_to(self, features: Features) -> None:
         problem = replace(self.data.problem, features=features)
-        kind = _datamodule(features, self.takes_groups)
-        self.data = kind(problem, self.device, self.data.balance_classes)
+        self.data = make_datamodule(self.settings, problem, self.device)
 
     @torch.no_grad()
     def predict(self, model: FoldModel, rows: np.ndarray) -> Predicted:
@@ -98,7 +105,7 @@ class StackTrainer:
         self.data.use([fitted])
         members = [
             self._outputs(group_of(model.arrays, weights_group(member)), rows)
-            for member in range(self._ensemble)
+            for member in range(self.settings.ensemble)
         ]
         if self.task.classes is None:
             mean = np.mean([outputs[:, 0].double().numpy() for outputs in members], axis=0)
@@ -107,41 +114,29 @@ class StackTrainer:
         probabilities = np.mean([self.head.probabilities(outputs) for outputs in members], axis=0)
         return Predicted(self.head.decide(probabilities), probabilities)
 
-    def _untrained(self, member: int) -> nn.Module:
-        """Reseeds the CPU's generator, which the caller has borrowed."""
-        torch.default_generator.manual_seed(member_seed(self._seed, member))
-        return self.data.wrap(lambda shape, **k: self._build(shape, self.task.outputs, **k))
-
     def _outputs(self, weights: Arrays, rows: np.ndarray) -> Tensor:
         self._predictor.load_state_dict({name: torch.from_numpy(a) for name, a in weights.items()})
         size = max(1, _NUMBERS_IN_PREDICTION_BATCH // int(np.prod(self.data.input_shape)))
         with without_tf32():
-            return torch.cat(
-                [
-                    self._predictor(self.data.inputs(batch, training=False))
-                    for batch, _ in self.data.padded_batches([rows], size)
-                ]
-            ).cpu()
+            return (
+                torch.cat(
+                    [
+                        self._predictor(self.data.inputs(batch, training=False))
+                        for batch, _ in self.data.padded_batches([rows], size)
+                    ]
+                )
+                .reshape(len(rows), -1)
+                .cpu()
+            )
 
     @cached_property
     def _predictor(self) -> nn.Module:
         return unstacked(self.network).to(self.device).eval()
 
     def _train(self, job: StackJob, listener: Listener) -> list[FoldModel]:
-        count = len(job.folds)
-        # Alone, only convolutions gain from the stacked layers, through their memory layout.
-        swaps = count > 1 or (has_convolutions(self.network) and self.stackable)
-        network = stack(self.network, count) if swaps else unstacked(self.network)
-        for member in {fold.member for fold in job.folds} - {0}:
-            state = self._untrained(member).state_dict()
-            for index in np.flatnonzero([fold.member == member for fold in job.folds]).tolist():
-                set_fold_weights(network, count, index, state)
-        self.data.use(job.fitted)
-        stack_inputs = StackInputs(self.data, self.augment, self.head)
-        histories = fit_stack(
-            network, job.folds, stack_inputs, job.recipe, job.checkpoint, listener
-        )
-        weights = fold_weights(network.state_dict(), self.network, count)
+        fit = self._fit_in_lightning if self.why_lightning else self._fit_stack
+        network, histories = fit(job, listener)
+        weights = fold_weights(network.state_dict(), self.network, len(job.folds))
         return [
             FoldModel(
                 fold.number,
@@ -158,45 +153,39 @@ class StackTrainer:
             for index, fold in enumerate(job.folds)
         ]
 
-    def _check_outputs(self, name: str) -> None:
-        if not isinstance(self.network, nn.Module):
-            raise PainnetError(f"{name} must give an nn.Module, not {type(self.network).__name__}.")
-        input_shape, expected = self.data.input_shape, (2, self.task.outputs)
-        generator = torch.Generator().manual_seed(0)
-        inputs = torch.rand(2, *input_shape, generator=generator)
-        try:
-            with torch.no_grad():
-                first, second = (self.network.eval()(inputs[rows]) for rows in ([0, 1], [0, 0]))
-        except (RuntimeError, ValueError) as error:
-            raise PainnetError(
-                f"{name} does not fit inputs of shape {input_shape}: {error}"
-            ) from None
-        if (shape := tuple(getattr(first, "shape", ()))) != expected:
-            raise PainnetError(
-                f"{name} must return (batch, outputs), here {expected}, but returned {shape}."
-            )
-        if not torch.allclose(first[0], second[0], rtol=1e-4, atol=1e-6):
-            raise PainnetError(
-                f"In eval mode, {name} gives a sample an output that depends on the rest of its "
-                "batch, or on chance. Use running statistics, and nn.Dropout for dropout."
-            )
-        last = [*self.network.children()][-1:] if isinstance(self.network, nn.Sequential) else []
-        if any(isinstance(layer, nn.Sigmoid | nn.Softmax) for layer in last):
-            raise PainnetError(f"{name} must return raw scores. Remove its final {last[0]}.")
+    def _fit_stack(
+        self, job: StackJob, listener: Listener
+    ) -> tuple[nn.Module, dict[Stage, History]]:
+        count, plain = len(job.folds), self.network
+        # Alone, only convolutions gain from the stacked layers, through their memory layout.
+        swaps = count > 1 or (has_convolutions(plain) and has_own_layers(plain))
+        if swaps and not isinstance(self.stacking, str):
+            network = self.stacking(plain, count)
+        else:
+            network = unstacked(plain)
+        for member in {fold.member for fold in job.folds} - {0}:
+            state = self.blueprint.network(member).state_dict()
+            for index in np.flatnonzero([fold.member == member for fold in job.folds]).tolist():
+                set_fold_weights(network, count, index, state)
+        self.data.use(job.fitted)
+        inputs = StackInputs(self.data, self.augment, self._objective, is_graph_safe(plain))
+        return network, fit_stack(network, job.folds, inputs, job.recipe, job.checkpoint, listener)
+
+    def _fit_in_lightning(
+        self, job: StackJob, listener: Listener
+    ) -> tuple[nn.Module, dict[Stage, History]]:
+        (fold,), (fitted,), settings = job.folds, job.fitted, self.settings
+        data = SubjectDataModule(self.data, fold, fitted, settings.batch_size, self.augment)
+        if has_own_steps(self.network):
+            network = self.blueprint.network(fold.member)
+            module = cast(LightningModule, network)
+        else:
+            module = shipped = NetworkModule(self.blueprint.model_dump(), fold.member)
+            network = shipped.network
+        place = job.checkpoint, self.device, listener
+        return network, fit_fold(module, fold, data, job.recipe, settings, *place)
 
 
 def _failure(histories: dict[Stage, History], index: int, fold: Fold) -> str | None:
     own = [h for stage, h in histories.items() if stage is not Stage.ADAPTATION or len(fold.adapt)]
     return next(filter(None, (history.failure(index) for history in own)), None)
-
-
-def _datamodule(features: Features, takes_groups: bool) -> type[FoldDataModule]:
-    if features.sequence == "pictures":
-        from painnet.datamodules.pictures import PictureDataModule  # timm is slow to import
-
-        return PictureDataModule
-    if features.sequence:
-        return {"embeddings": SequenceDataModule, "views": ViewDataModule}[features.sequence]
-    if takes_groups:
-        return BranchDataModule
-    return TableDataModule if features.values.ndim == 2 else WindowDataModule

@@ -190,6 +190,7 @@ STACKED: dict[type[nn.Module], Callable[[Any, int], nn.Module]] = {
     nn.Conv1d: StackedConv1d,
     nn.AdaptiveAvgPool1d: StackedAveragePool,
     nn.BatchNorm1d: StackedBatchNorm,
+    nn.BatchNorm2d: StackedBatchNorm,
     nn.Dropout: StackedDropout,
     nn.ELU: StackedELU,
     nn.LSTM: StackedLSTM,

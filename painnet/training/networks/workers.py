@@ -58,8 +58,8 @@ def train_in_workers(
         features = replace(problem.features, values=np.empty(0), attachments={})
         bare = replace(problem, features=features, with_features=None)
         # By value, since a worker cannot import what a notebook defined.
-        token = settings.model.get("token")
-        given = cloudpickle.dumps({token: OBJECTS[token]} if token in OBJECTS else {})
+        data = settings.data.get("token")
+        given = cloudpickle.dumps({token: own for token, own in OBJECTS.items() if token != data})
         for worker in workers:
             worker.send((settings, bare, shared, worker.device, given))
         idle: list[_Worker] = []

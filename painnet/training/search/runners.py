@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from painnet.config.settings import Section, Settings, bind, take
+from painnet.config.settings import Section, Settings
 from painnet.core.progress import Advance, Reporter
 from painnet.core.storage import make_folder
 from painnet.core.threads import as_finished
@@ -141,10 +141,10 @@ class NetworkRunner(Runner):
 
     def check(self, settings: Settings) -> None:
         from painnet.datamodules.augmentation import Augmentation
-        from painnet.training.networks.optimizers import Optimization
+        from painnet.training.networks.blueprint import read_model
 
         Augmentation.of(settings.augment)
-        bind("model", take(Optimization, settings.model, "model")[1])
+        read_model(settings.model)
 
     def learner(self, settings: Settings) -> Learner:
         from painnet.training.networks.learner import NetworkLearner

@@ -10,7 +10,7 @@ from typing import Any
 
 from painnet.config.overrides import dotted
 from painnet.config.parts import about
-from painnet.config.settings import Section, Settings, check
+from painnet.config.settings import FURTHER_TRAINING_KEYS, Section, Settings, check
 from painnet.errors import PainnetError, listed
 
 Candidate = dict[str, Any]  # settings under their command-line keys
@@ -107,6 +107,7 @@ def _searchable(settings: Settings) -> list[str]:
     keys = dotted({"model": settings.model, "features": settings.features} | augment)
     own = [key for key in keys if "._" not in key and key.split(".")[1] not in _DESCRIPTIVE]
     is_network = settings.model.get("family", "network") == "network"
+    own += [f"model.{key}" for key in FURTHER_TRAINING_KEYS if is_network]
     return [*own, *(_STUDY_KEYS if is_network else ["class_weight"])]
 
 

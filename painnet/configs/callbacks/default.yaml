@@ -1,0 +1,1 @@
+defaults: [model_checkpoint, early_stopping]

@@ -1,0 +1,190 @@
+"""Training one fold under Lightning's own loop: for a user's steps, callbacks or Trainer."""
+
+import inspect
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import ModelCheckpoint, ModelSummary, ProgressBar
+from pytorch_lightning.loggers import CSVLogger
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
+from pytorch_lightning.utilities.seed import isolate_rng
+
+from painnet.config.objects import build
+from painnet.config.settings import Settings
+from painnet.core.interruption import deferred_stop
+from painnet.datamodules.one_fold import Batch, SubjectDataModule
+from painnet.datamodules.schedule import Schedule, micro_batches
+from painnet.errors import PainnetError
+from painnet.protocol.splits import Fold
+from painnet.training.contract import LIGHTNING_FILES
+from painnet.training.networks.blueprint import has_own_steps
+from painnet.training.networks.fold_progress import FoldProgress, Stopped, read_progress
+from painnet.training.networks.fold_stack import Listener, Recipe, default_generator
+from painnet.training.networks.history import History
+from painnet.training.networks.module import NetworkModule
+from painnet.training.networks.optimizers import Optimization
+from painnet.training.networks.stack_fit import quiet_lightning
+from painnet.training.networks.stages import Stage
+
+_FOR_ANY_MODULE = ("clip_norm", "accumulate")
+
+
+def why_lightning(settings: Settings, network: object) -> str | None:
+    """What needs Lightning's own loop, and so cannot act on a stack."""
+    if has_own_steps(network):
+        return "the LightningModule has its own steps"
+    if settings.callbacks:
+        return "a callback acts on one model"
+    return next((f"trainer.{key} acts on one model" for key in settings.trainer or ()), None)
+
+
+def refuse_unheeded(settings: Settings, network: object, optimization: Optimization) -> None:
+    known = inspect.signature(Trainer).parameters
+    for key in (settings.trainer or {}).keys() - known.keys():
+        raise PainnetError(f"Unknown setting trainer.{key}: Lightning's Trainer does not take it.")
+    if settings.adapt and settings.adapt.get("use"):
+        raise PainnetError(f"`adapt` needs the fold stack, but {why_lightning(settings, network)}.")
+    if not has_own_steps(network):
+        return
+    if not isinstance(network, LightningModule):
+        raise PainnetError(
+            "The model has a training_step, but is no pytorch_lightning.LightningModule. "
+            "Write `import pytorch_lightning as L` in place of `import lightning as L`."
+        )
+    changed = optimization.model_dump(exclude_defaults=True, exclude=set(_FOR_ANY_MODULE))
+    for key in [*(f"model.{key}" for key in changed), *["ordinal"] * settings.ordinal]:
+        raise PainnetError(
+            f"{key} would have no effect, since this LightningModule has its own loss and "
+            "optimiser. Set it there."
+        )
+
+
+def reads_validation(settings: Settings, network: object) -> bool:
+    step = getattr(type(network), "validation_step", None)
+    if has_own_steps(network) and step is not LightningModule.validation_step:
+        return True
+    return any(getattr(callback, "monitor", None) for callback in _callbacks(settings))
+
+
+def fit_fold(
+    module: LightningModule,
+    fold: Fold,
+    data: SubjectDataModule,
+    recipe: Recipe,
+    settings: Settings,
+    path: Path,
+    device: torch.device,
+    listener: Listener,
+) -> dict[Stage, History]:
+    """Leave the fold's final weights in `module`, saving beside `path` on the way."""
+    stages = module.stages if isinstance(module, NetworkModule) else [Stage.PREDICTION]
+    histories = read_progress(path, recipe.patience, listener.say)
+    name = ("final" if fold.final else f"fold-{fold.number}") + f"-{fold.member}" * bool(
+        fold.member
+    )
+    for stage in stages[max(len(histories) - 1, 0) :]:
+        if isinstance(module, NetworkModule):
+            module.stages = [stage]
+        folder = path.parent / LIGHTNING_FILES / name / (stage if stage != stages[-1] else "")
+        with deferred_stop() as stop, quiet_lightning(), isolate_rng(include_cuda=False):
+            progress = FoldProgress(fold, stage, stages, histories, recipe, path, stop, listener)
+            _seed(recipe.schedule.seed)
+            try:
+                trainer = _trainer(settings, recipe, progress, folder, name, device)
+                batches = _Batches(data, fold, recipe, trainer, device)
+                data.train_dataloader = lambda batches=batches: batches  # type: ignore[method-assign,misc]
+                with suppress(Stopped, SIGTERMException):
+                    resumed = progress.resumed_from
+                    trainer.fit(
+                        module.train(), datamodule=data, ckpt_path=resumed, weights_only=True
+                    )
+            except MisconfigurationException as error:
+                raise PainnetError(f"Lightning refuses these settings: {error}") from None
+    return histories
+
+
+def _callbacks(settings: Settings) -> list[Callback]:
+    built = {key: build(f"callbacks.{key}", own) for key, own in (settings.callbacks or {}).items()}
+    for key, callback in built.items():
+        if not isinstance(callback, Callback):
+            raise PainnetError(f"callbacks.{key} is no pytorch_lightning.Callback.")
+    return list(built.values())
+
+
+def _trainer(
+    settings: Settings,
+    recipe: Recipe,
+    progress: Callback,
+    folder: Path,
+    name: str,
+    device: torch.device,
+) -> Trainer:
+    callbacks, given = _callbacks(settings), build("trainer", settings.trainer or {})
+    for callback in callbacks:
+        if isinstance(callback, ModelCheckpoint):  # no fold may find another's best
+            callback.dirpath = str(Path(callback.dirpath, name) if callback.dirpath else folder)
+
+    def has(kind: type) -> bool:
+        return any(isinstance(callback, kind) for callback in callbacks)
+
+    usual = {
+        "precision": "bf16-mixed" if recipe.bf16 else "32-true",
+        "logger": CSVLogger(folder, name=""),
+        "enable_checkpointing": has(ModelCheckpoint),
+        "enable_progress_bar": has(ProgressBar),
+        "enable_model_summary": has(ModelSummary),
+        "num_sanity_val_steps": 0,
+        "plugins": [LightningEnvironment()],
+    }
+    schedule: Schedule = recipe.schedule
+    return Trainer(
+        accelerator=device.type,
+        devices=[device.index] if device.type == "cuda" else 1,
+        max_epochs=schedule.epochs,
+        gradient_clip_val=recipe.optimization.clip_norm,
+        accumulate_grad_batches=recipe.batches_in_step,
+        callbacks=[progress, *callbacks],
+        default_root_dir=folder,
+        **usual | given,
+    )
+
+
+class _Batches:
+    """Those of the fold stack, with its seeds. So an epoch repeats exactly after a resume."""
+
+    def __init__(
+        self,
+        data: SubjectDataModule,
+        fold: Fold,
+        recipe: Recipe,
+        trainer: Trainer,
+        device: torch.device,
+    ) -> None:
+        self._data, self._fold, self._recipe, self._trainer = data, fold, recipe, trainer
+        self._generator = default_generator(device)
+
+    def __len__(self) -> int:
+        return self._recipe.schedule.steps * self._recipe.batches_in_step
+
+    def __iter__(self) -> Iterator[Batch]:
+        schedule, epoch = self._recipe.schedule, self._trainer.current_epoch
+        seeds: list[Any] = schedule.dropout_seeds(epoch).tolist()
+        _seed(seeds[0])
+        for rows, seed in zip(schedule.rows_of(self._fold, epoch), seeds, strict=True):
+            self._generator.manual_seed(seed)
+            for own in micro_batches(torch.from_numpy(rows), self._recipe.batches_in_step):
+                yield self._data.batch(own, training=True)
+
+
+def _seed(seed: int) -> None:
+    """A user's steps may draw from any of these."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    torch.default_generator.manual_seed(seed)
