@@ -38,6 +38,7 @@ FURTHER_TRAINING_KEYS = (
     "plateau_patience",
     "plateau_factor",
     "label_smoothing",
+    "softening",
     "weight_averaging",
     "accumulate",
     "loss",

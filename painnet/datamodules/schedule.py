@@ -11,8 +11,7 @@ import torch
 
 from painnet.protocol.splits import Fold
 
-_USUAL_EPOCHS = 30
-_FEWEST_STEPS = 1500
+USUAL_LENGTH = 30, 1500  # epochs, and the fewest steps
 
 
 @dataclass(frozen=True)
@@ -26,12 +25,17 @@ class Schedule:
 
     @classmethod
     def of(
-        cls, folds: Sequence[Fold], epochs: int | None, batch_size: int, seed: int
+        cls,
+        folds: Sequence[Fold],
+        epochs: int | None,
+        batch_size: int,
+        seed: int,
+        usual: tuple[int, int] = USUAL_LENGTH,
     ) -> "Schedule":
         sizes = [len(fold.train) for fold in folds if not fold.final]
         batch_size = max(2, min(batch_size, *sizes))
         steps = math.ceil(sum(sizes) / len(sizes) / batch_size)
-        epochs = epochs or max(_USUAL_EPOCHS, math.ceil(_FEWEST_STEPS / steps))
+        epochs = epochs or max(usual[0], math.ceil(usual[1] / steps))
         return cls(epochs, steps, batch_size, seed)
 
     def rows(self, train: np.ndarray, epoch: int) -> np.ndarray:

@@ -41,12 +41,18 @@ class Branches(nn.Module):
         self.head = nn.Linear(hidden[-1], outputs)
 
     def forward(self, features: Tensor) -> Tensor:
-        codes, presences = zip(*(branch(features) for branch in self.branches), strict=True)
-        present = torch.stack(presences, dim=1).to(features.dtype)
-        kept = self.branch_dropout(present).sign()
-        kept = kept.where(kept.any(dim=1, keepdim=True), present)
-        shares = kept / kept.sum(dim=1, keepdim=True).clamp_min(1)
-        return self.head((torch.stack(codes, dim=1) * shares[..., None]).sum(dim=1))
+        codes = [branch(features) for branch in self.branches]
+        return self.head(mean_of_present(codes, self.branch_dropout))
+
+
+def mean_of_present(branches: Sequence[tuple[Tensor, Tensor]], dropout: nn.Module) -> Tensor:
+    """Each branch gives its code, and which samples have it. `dropout` never takes them all."""
+    codes, presences = zip(*branches, strict=True)
+    present = torch.stack(presences, dim=1).to(codes[0].dtype)
+    kept = dropout(present).sign()
+    kept = kept.where(kept.any(dim=1, keepdim=True), present)
+    shares = kept / kept.sum(dim=1, keepdim=True).clamp_min(1)
+    return (torch.stack(codes, dim=1) * shares[..., None]).sum(dim=1)
 
 
 class _Branch(nn.Module):

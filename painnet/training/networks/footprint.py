@@ -13,6 +13,7 @@ from painnet.training.networks.stages import stages_of
 
 # Fixed, so that two runs on a CPU stack alike. A stack that outgrows the caches is slower.
 _CPU_STACK_BYTES = 96 * 2**20
+_CPU_BATCH_BYTES = 24 * 2**20  # a much larger tensor comes fresh from the kernel at every step
 _MOST_STACKED_CONVOLUTIONS = 2e7  # operations; with more, one fold already fills a CPU
 _SHARE_OF_GPU = 0.4
 # Rough rates, which only decide whether a study is long enough to repay starting workers.
@@ -34,6 +35,7 @@ class Footprint:
     bytes: int
     operations: int
     convolves: bool
+    batch_bytes: int
 
     @classmethod
     def of(cls, network: nn.Module, input_shape: tuple[int, ...], batch_size: int) -> "Footprint":
@@ -63,14 +65,15 @@ class Footprint:
         weights = sum(parameter.numel() for parameter in network.parameters())
         # Each weight has a gradient, two moments and a best copy. Each activation has a gradient.
         numbers = 5 * weights + 2 * batch_size * sum(activations)
-        return cls(4 * numbers, 6 * batch_size * sum(products), has_convolutions(network))
+        operations, batch = 6 * batch_size * sum(products), batch_size * activations[0]
+        return cls(4 * numbers, operations, has_convolutions(network), 4 * batch)
 
     def stack_size(self, device: torch.device) -> int:
         if device.type == "cuda":
             return max(1, int(_SHARE_OF_GPU * torch.cuda.mem_get_info(device)[0] / self.bytes))
         if self.convolves and self.operations > _MOST_STACKED_CONVOLUTIONS:
             return 1
-        return max(1, _CPU_STACK_BYTES // self.bytes)
+        return max(1, min(_CPU_STACK_BYTES // self.bytes, _CPU_BATCH_BYTES // self.batch_bytes))
 
     def repays_workers(self, device: torch.device, folds: int, schedule: Schedule) -> bool:
         step = self.operations / _OPERATIONS_A_SECOND[device.type]

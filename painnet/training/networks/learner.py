@@ -16,7 +16,7 @@ from painnet.core.devices import choose_devices
 from painnet.core.progress import Reporter
 from painnet.core.threads import count_cores
 from painnet.datamodules.choice import balanced
-from painnet.datamodules.schedule import AdaptingSchedule, Schedule
+from painnet.datamodules.schedule import USUAL_LENGTH, AdaptingSchedule, Schedule
 from painnet.errors import PainnetError, listed
 from painnet.features.extraction import Features
 from painnet.protocol.adaptation import Adaptation
@@ -58,7 +58,8 @@ class NetworkLearner:
         }
         done = ensembles.trained(done)
         step_size = settings.batch_size * optimization.accumulate
-        schedule = Schedule.of(folds, settings.epochs, step_size, settings.seed)
+        usual = getattr(self.network, "usual_length", USUAL_LENGTH)
+        schedule = Schedule.of(folds, settings.epochs, step_size, settings.seed, usual)
         batch_size = min(settings.batch_size, schedule.batch_size)
         footprint = Footprint.of(self.network, self.trainer.data.input_shape, batch_size)
         recipe = self._recipe(schedule, footprint)

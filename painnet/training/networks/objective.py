@@ -23,8 +23,9 @@ class Objective:
         self, head: Head, settings: Optimization, device: torch.device, mixes: bool = False
     ) -> None:
         """`mixes` is whether batches come from mixup."""
-        self.head, self._smoothing = head, settings.label_smoothing
-        if self._smoothing and (settings.loss or head.task.classes is None):
+        self.head, self._firmness = head, 1 - settings.softening * bool(head.task.classes)
+        self._smoothing = 1 - (1 - settings.label_smoothing) * self._firmness
+        if settings.label_smoothing and (settings.loss or head.task.classes is None):
             raise PainnetError(
                 "model.label_smoothing is for painnet's own loss on classes. Leave it out."
             )
@@ -46,9 +47,15 @@ class Objective:
         if training and self._own:
             losses = self._own(self.head.scores(outputs).unflatten(0, targets.shape), targets)
             return losses.reshape(len(targets), -1).expand(targets.shape)
-        losses = self.head.losses(outputs, targets.reshape(-1))
         if training and self._smoothing:
-            losses = losses.lerp(-self.head.scores(outputs).log_softmax(1).mean(1), self._smoothing)
+            losses = nn.functional.cross_entropy(
+                self.head.scores(outputs) * self._firmness,
+                targets.reshape(-1),
+                reduction="none",
+                label_smoothing=self._smoothing,
+            )
+        else:
+            losses = self.head.losses(outputs, targets.reshape(-1))
         return losses.view(targets.shape) if weights is None else losses.view_as(weights) * weights
 
 

@@ -27,6 +27,7 @@ class Optimization(Checked):
     plateau_patience: NonNegativeInt = 3
     plateau_factor: Annotated[float, Field(gt=0, lt=1)] = 0.1
     label_smoothing: Share = 0
+    softening: Share = 0  # label smoothing that leaves the probabilities as sharp; classes only
     weight_averaging: Share = 0  # the share of the average that each step keeps
     accumulate: PositiveInt = 1  # batches for each step
     loss: str | Section | None = None
