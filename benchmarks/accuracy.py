@@ -1,6 +1,6 @@
-"""Every method and peer on the three public data sets, as the table of docs/accuracy.md.
+"""Every method and peer on the four public data sets, as the table of docs/accuracy.md.
 
-    python -m benchmarks.accuracy --heat-pain DIR --voices DIR --faces DIR [--only auto]
+    python -m benchmarks.accuracy --heat-pain DIR --voices DIR --faces DIR --wrist DIR
 
 Each row is a new process with an empty feature cache. Finished rows are kept in `--results`, so
 the command resumes. The peers need `pip install aeon opensmile`.
@@ -47,6 +47,7 @@ METHODS = {
     "heat-pain": [
         Method("model=auto", f"{PEER}multirocket"),
         Method(f"{PEER}multirocket"),
+        Method("model=deep", "model=auto"),
         Method(f"{PEER}minirocket", "model=auto"),
         *_models(*_CLASSICAL, *_TREES, "mlp", "branches", "autoencoder", "cnn1d", "attention_cnn"),
         *_added("model=ridge", "features=rocket", "features.of=[physio,rocket]"),
@@ -61,6 +62,7 @@ METHODS = {
     "voices": [
         Method("model=auto", f"{PEER}opensmile_svm"),
         Method(f"{PEER}opensmile_svm"),
+        Method("model=deep", "model=auto"),
         *_models(*_CLASSICAL, *_TREES, "mlp", "vgg16_bilstm"),
         *_added("model=ridge", "features=spectrum", "features=speech", "features=speech_layers"),
         *_added("model=ridge", "features.of=[audio,spectrum]"),
@@ -74,11 +76,18 @@ METHODS = {
     "faces": [
         Method("model=auto", f"{PEER}skimage_lbp"),
         Method(f"{PEER}skimage_lbp"),
+        Method("model=deep", "model=auto"),
         *_models(
             *(f"svm_linear features={name}" for name in ("lbp", "lbp_top", "dsift", "sift3d"))
         ),
         Method("model=ridge features=face_maps", _LBP),
         *_added(_LBP, "features.cropped=true"),
+        *_models("mlp"),
+    ],
+    "wrist": [
+        *_models("auto"),
+        Method("model=deep", "model=auto"),
+        *_models("mlp", "autoencoder"),
     ],
 }
 
@@ -86,7 +95,8 @@ METHODS = {
 class Runs:
     def __init__(self, name: str, root: Path, results: Path) -> None:
         self.root, self.folder = root.absolute(), results.absolute() / name
-        self.data = "heat_pain" if name == "heat-pain" else "manifest"
+        self.data = ["data=heat_pain" if name == "heat-pain" else "data=manifest"]
+        self.data += ["data.window=60"] * (name == "wrist")
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def headline(self, settings: str, confirming: bool = False) -> Headline:
@@ -94,9 +104,9 @@ class Runs:
         if confirming:
             table = table[table["subject"].isin(split_subjects(table["subject"])[1])]
         people = pd.factorize(table["subject"], sort=True)[0]
-        return Headline.of_classes(
-            people, *(table[c].to_numpy(int) for c in ("label", "prediction")), 2
-        )
+        first = table["label"].min()
+        truth, predicted = (table[c].ne(first).to_numpy(int) for c in ("label", "prediction"))
+        return Headline.of_classes(people, truth, predicted, 2)
 
     def seconds(self, settings: str) -> float:
         return float(self._path(settings).with_suffix(".seconds").read_text())
@@ -113,7 +123,7 @@ class Runs:
                     name = settings.removeprefix(PEER)
                     python("-m", "benchmarks.accuracy_peers", name, self.root, 0, path)
                 else:
-                    data = [f"data={self.data}", f"data.root={self.root}"]
+                    data = [*self.data, f"data.root={self.root}"]
                     places = [f"run_dir={scratch}/run", f"cache_dir={scratch}/cache"]
                     python("-m", "painnet", "train", *data, *places, *settings.split())
                     shutil.copy(f"{scratch}/run/predictions.csv", path)
