@@ -7,6 +7,7 @@ from typing import Any
 
 from painnet.checks import refuse_false_results, remove_giveaways
 from painnet.checks.controls.drift import run_controls
+from painnet.checks.controls.learning_curve import learning_curve
 from painnet.checks.controls.permutations import permutation_test
 from painnet.checks.order import file_order
 from painnet.checks.survey import quality_table
@@ -14,8 +15,13 @@ from painnet.config.settings import Settings
 from painnet.core.progress import Reporter
 from painnet.core.storage import DamagedFile, read_json, write_atomically
 from painnet.corpora.corpus import Corpus, LeftOut
+from painnet.digests import digest
 from painnet.evaluation.verdict import with_verdict
 from painnet.prediction.card import make_card
+from painnet.prediction.familiar import Cohort, with_cohorts
+from painnet.prediction.model import load_final
+from painnet.prediction.other_corpora import other_runs, with_other_corpora
+from painnet.prediction.warm_start import starting_run, with_start
 from painnet.protocol.positive import positive_class
 from painnet.protocol.preparation import (
     Prepared,
@@ -29,7 +35,7 @@ from painnet.report.page import has_whole_report, write_report
 from painnet.report.terminal import describe_corpus, describe_left_out
 from painnet.runs.claims import Shard
 from painnet.runs.folder import HALF, FinalModel, Result, RunFolder, TestedFold
-from painnet.runs.identity import identity_of
+from painnet.runs.identity import CONTENT, Identity, identity_of
 from painnet.runs.naming import default_run
 from painnet.runs.results import collect
 from painnet.tracking.loggers import make_logger
@@ -46,7 +52,7 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     logger = make_logger(settings)
     corpus, settings = remove_giveaways(read_corpus(settings), settings, reporter)
     reporter.say(describe_corpus(corpus))
-    identity = identity_of(settings, corpus)
+    identity = identity_of(settings, corpus) | _of_other_runs(settings)
     run = RunFolder(settings.run_dir) if settings.run_dir else default_run(settings, identity)
     run.check_free_for(identity)
     half = can_embed_in_half(settings) if run.embeds_in_half is None else run.embeds_in_half
@@ -64,6 +70,8 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
         caveats = refuse_false_results(corpus, settings, reporter)
         prepared = prepare(corpus, settings, reporter)
         prepared = replace(prepared, caveats=prepared.caveats + caveats)
+        prepared, seen = with_start(prepared, corpus, settings)
+        prepared, others = with_other_corpora(prepared, corpus, settings, reporter)
         learner = make_learner(settings, prepared.problem)
         with (
             run.claimed(shard, identity, settings, len(prepared.folds)),
@@ -72,7 +80,7 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
             reporter.say(f"Run folder: {run.path}")
             for name, content in prepared.problem.features.attachments.items():
                 write_atomically(run.path / name, content)
-            _fit_and_test(corpus, prepared, learner, run, settings, logging_reporter)
+            _fit_and_test(corpus, seen + others, prepared, learner, run, settings, logging_reporter)
             if left := _finish(corpus, prepared, run, settings, reporter):
                 reporter.say(f"Shard {shard} is done. Other shards have {left} folds to go.")
                 return None
@@ -83,13 +91,24 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     return result
 
 
+def _of_other_runs(settings: Settings) -> Identity:
+    """They count by what they hold, and so may move."""
+    identity: Identity = {}
+    if runs := other_runs(settings):
+        identity["train_also"] = digest([run.record()["identity"][CONTENT] for run in runs])
+    if run := starting_run(settings):
+        identity["init_from"] = digest(*load_final(run).model.arrays.values())
+    return identity
+
+
 def _is_complete(run: RunFolder, settings: Settings) -> bool:
     if not (run.finished and run.is_whole()) or _lacks_final(run, settings, run.record()["folds"]):
         return False
     metrics = run.result().metrics
     permuted = (metrics["permutations"] or {}).get("count")
     positive = positive_class(metrics["classes"], settings.positive)
-    return positive == metrics["positive"] and settings.permutations in (0, permuted)
+    curved = settings.learning_curve in (False, metrics.get("learning_curve", {}).get("asked"))
+    return positive == metrics["positive"] and settings.permutations in (0, permuted) and curved
 
 
 def _lacks_final(run: RunFolder, settings: Settings, folds: int) -> bool:
@@ -99,6 +118,7 @@ def _lacks_final(run: RunFolder, settings: Settings, folds: int) -> bool:
 
 def _fit_and_test(
     corpus: Corpus,
+    others: list[Cohort],
     prepared: Prepared,
     learner: Learner,
     run: RunFolder,
@@ -121,7 +141,7 @@ def _fit_and_test(
         if not fold.final:
             run.save_fold(TestedFold(model, rows, predicted))
             continue
-        run.save_final(_with_card(model, corpus, prepared, settings))
+        run.save_final(_with_card(model, corpus, others, prepared, settings))
         if model.failure:
             reporter.say(f"The final model is unusable: {model.failure}. The scores stand.")
     if (files := run.workspace(shard) / LIGHTNING_FILES).exists():
@@ -129,13 +149,13 @@ def _fit_and_test(
 
 
 def _with_card(
-    model: FoldModel, corpus: Corpus, prepared: Prepared, settings: Settings
+    model: FoldModel, corpus: Corpus, others: list[Cohort], prepared: Prepared, settings: Settings
 ) -> FinalModel:
     problem, chosen = prepared.problem, as_chosen(settings, model.chosen)
     features = problem.features
     if chosen.features != settings.features and problem.with_features:
         features = problem.with_features(chosen.features)
-    card, training = make_card(corpus, prepared, features, chosen)
+    card, training = with_cohorts(*make_card(corpus, prepared, features, chosen), others)
     return FinalModel(model, card.model_dump(), training)
 
 
@@ -163,7 +183,13 @@ def _finish(
     controls = earlier.get("controls") or run_controls(
         prepared, order, settings, workspace, reporter
     )
+    metrics |= {key: earlier[key] for key in earlier.keys() & {"learning_curve"}}
     write(controls=controls, permutations=earlier.get("permutations"))
+    if settings.learning_curve not in (False, earlier.get("learning_curve", {}).get("asked")):
+        folder = workspace.with_name("learning_curve")
+        curve = learning_curve(prepared, metrics["headline"], settings, folder, reporter)
+        write(learning_curve=curve)
+        shutil.rmtree(folder, ignore_errors=True)
     if settings.permutations:  # the results need not wait for these
         places = run.permutations_path, workspace.with_name("permutations")
         write(permutations=permutation_test(prepared, order, settings, *places, reporter))

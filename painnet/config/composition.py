@@ -33,6 +33,7 @@ GROUPS = ("data", "model", "protocol", "logger", *_OPTIONAL_GROUPS)
 # Hydra would ask for a + before each of these, as no file lists them.
 _OPEN_KEYS = re.compile(
     r"^(search\.space|data\.(where|kinds|events|min_quality)|trainer|callbacks)\."
+    r"|^labels[.=]"
     rf"|^model\.({'|'.join(FURTHER_TRAINING_KEYS)})[.=]"
 )
 _MOST_OFFERED = 24

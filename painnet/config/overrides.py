@@ -12,11 +12,11 @@ from hydra.errors import HydraException, OverrideParseException
 from painnet.errors import PainnetError
 
 # Taken as typed: commas, brackets and accents in a path would trip Hydra's grammar.
-_PATH_KEYS = ("data.root", "run_dir", "cache_dir")
+_PATH_KEYS = ("data.root", "run_dir", "cache_dir", "init_from")
 # These name people, labels or columns. As numbers, `1_1` would be 11, and `1.10` would be 1.1.
 _NAMING_KEY = re.compile(
     r"data\.(\w*subjects|classes|channels|ignore|header|\w+_column|trigger|rating|where\..+)"
-    r"|protocol\.subjects|baseline|positive"
+    r"|protocol\.subjects|baseline|positive|train_also"
 )
 
 

@@ -122,9 +122,18 @@ class Techniques(Checked):
     ordinal: bool = False
     late_fusion: Literal["set", "channel"] | None = None
     calibrate: bool = False
+    train_also: list[str] | None = None
+    labels: dict[str | int, str] = {}
+    same_people: bool = False
+    init_from: str | None = None
     callbacks: Section | None = None
     trainer: Section | None = None
     removed: Removals | None = None  # the study sets it
+
+    @field_validator("train_also", mode="before")
+    @classmethod
+    def _as_list(cls, runs: object) -> object:
+        return [runs] if isinstance(runs, str) else runs or None
 
 
 class Scoring(Checked):
@@ -132,6 +141,7 @@ class Scoring(Checked):
 
     positive: StrictBool | str | None = None
     permutations: Annotated[int, Field(ge=0, le=MOST_PERMUTATIONS)] = 0
+    learning_curve: StrictBool | list[Annotated[int, Field(ge=2)]] = False
 
 
 class Settings(Machine, Techniques, Scoring):

@@ -34,9 +34,16 @@ late_fusion: null  # set or channel: a model for each, weighed on inner held-out
 calibrate: false  # true: fit the probabilities to training subjects that are held out in turn
 seed: 0
 
+# More data
+train_also: null  # finished runs whose corpora each fold also trains on, as in [runs/a,runs/b]
+labels: {}  # their labels in this study's terms, as in {hurt:pain}
+same_people: false  # true: a name means the same person there as here
+init_from: null  # a finished run whose final network each fold starts from
+
 # Scoring. A finished run is scored again under these, and its models stay.
 positive: null  # the class to detect; null: of two, the one whose name says pain
 permutations: 0  # studies on shuffled labels, for an exact test against chance, as in 999
+learning_curve: false  # true, or sizes such as [5,10]: also score with fewer training subjects
 
 # Networks
 epochs: null  # null: 30, or more where that would be under 1,500 steps

@@ -33,16 +33,20 @@ class FeatureSetCard(Checked):
     anti_alias: bool = True  # how training brought its channels to one rate
 
 
-class Card(FeatureSetCard):
+class People(Checked):
+    corpus: str
+    subjects: list[str]
+    contents: dict[str, str]  # from the digest of a file or recording to whose it is
+
+
+class Card(FeatureSetCard, People):
     """Plain data. It may come from a stranger, so nothing in it names code or a place to write."""
 
     sets: dict[str, FeatureSetCard] = {}  # of joined features
     classes: list[str] | None
     trivial: float  # the commonest class's position, or the mean label
     caveats: list[str]
-    corpus: str
-    subjects: list[str]
-    contents: dict[str, str]  # from the digest of a file or recording to whose it is
+    others: list[People] = []  # whom it has seen through `train_also` or `init_from`
 
     @property
     def modalities(self) -> list[str]:

@@ -32,8 +32,10 @@ _USUAL_BAND = 16_000  # Hz; the feature sets hear no more of a sound unless told
 class Conformer:
     """Loading is lazy, so `flags` and `notes` are complete once the features are."""
 
-    def __init__(self, card: FeatureSetCard, features: dict[str, Any]) -> None:
-        self._card = card
+    def __init__(
+        self, card: FeatureSetCard, features: dict[str, Any], channels: dict[str, str]
+    ) -> None:
+        self._card, self._names = card, [channels.get(c.name, c.name) for c in card.channels]
         self._fixed_length = card.fixed_length or features.get("form") == "windows"
         self._windows_alone = features.get("filter_over") == "window"
         # Raw windows are evened out afterwards, which a table made from them cannot be.
@@ -52,9 +54,7 @@ class Conformer:
             places = matched("column", card.names, source.names)
             return replace(corpus, source=Table(card.names, source.values[:, places]))
         if isinstance(source, Signals):
-            places = matched(
-                "channel", [c.name for c in card.channels], [c.name for c in source.channels]
-            )
+            places = matched("channel", self._names, [c.name for c in source.channels])
             own = [source.channels[place] for place in places]
             recordings = [replace(r, load=partial(self._load, r, own)) for r in source.recordings]
             return replace(corpus, source=Signals(card.channels, recordings))

@@ -37,14 +37,23 @@ class Describer:
     """One feature set. `key` is where its section lies among the settings."""
 
     def __init__(
-        self, key: str, section: Section, set_card: FeatureSetCard, ranges: Arrays
+        self,
+        key: str,
+        section: Section,
+        set_card: FeatureSetCard,
+        ranges: Arrays,
+        cache: Cache | None = None,
+        channels: dict[str, str] | None = None,
     ) -> None:
+        """`channels` gives the data's names for the model's channels, where they differ."""
+        self._cache, self._channels = cache, channels or {}
         self.key, self.set_card, self._ranges = key, set_card, ranges
         self.section = section | _band(section, set_card)
         self._extract = bind(key, self.section)
 
     def __call__(self, corpus: Corpus, extraction: Extraction) -> Described:
-        set_card, conform = self.set_card, Conformer(self.set_card, self.section)
+        set_card, conform = self.set_card, Conformer(self.set_card, self.section, self._channels)
+        extraction = replace(extraction, cache=self._cache or extraction.cache)
         conformed = conform(corpus)
         try:
             features = self._as_trained(self._extract(conformed, extraction))

@@ -58,7 +58,7 @@ class Model:
         """`moved` says, by key, where pretrained weights lie. `own` is a model given in Python."""
         self.run = finished_run(machine)
         settings = trusted_settings(self.run, machine, trusted, unused=("data", "protocol"))
-        self.final = _load_final(self.run)
+        self.final = load_final(self.run)
         self.card = check(Card, self.final.card, str(self.run.final_path))
         self.task = Task(self.card.classes)
         self.settings = as_chosen(settings, self.final.model.chosen)
@@ -205,7 +205,7 @@ class Model:
         return Describer(place, section, set_card, self.final.part(part_name("ranges", name)))
 
 
-def _load_final(run: RunFolder) -> FinalModel:
+def load_final(run: RunFolder) -> FinalModel:
     if not run.final_path.exists():
         raise PainnetError(
             f"The run in {run.path} has no final model. Run its training command again with "

@@ -15,6 +15,7 @@ from painnet.corpora.sample_rows import person_key
 from painnet.digests import digest
 from painnet.runs.migration import format_1_target
 
+BY_NAME = "the model was trained on them"
 _COLUMNS, _AXES = 256, 8
 _FEWEST_TELLING_COLUMNS = 16  # with fewer, strangers' samples lie close by chance
 
@@ -82,6 +83,8 @@ def matching_subjects(values: np.ndarray, rows: np.ndarray, sketches: Arrays) ->
     """For each of the rows, the training subject who alone has one just like it, or -1."""
     from scipy.spatial import KDTree
 
+    if _columns(values[:1]).shape[1] != len(sketches["centre"]):  # windows of another length
+        return np.full(len(rows), -1)
     radius = 1e-2 if len(sketches["centre"]) >= _FEWEST_TELLING_COLUMNS else 1e-9
     near = KDTree(sketches["points"]).query_ball_point(_project(values, sketches)[rows], radius)
     owners = [set(sketches["subjects"][own].tolist()) for own in near]
@@ -97,7 +100,7 @@ def seen_subjects(
     same_corpus |= any(person_key(name) == person_key(other) for name, other in matches.items())
     seen = dict.fromkeys(matches, "the model was trained on recordings of theirs")
     named = [name for name in names if same_corpus and person_key(name) in known]
-    return seen | dict.fromkeys(named, "the model was trained on them")
+    return seen | dict.fromkeys(named, BY_NAME)
 
 
 def _columns(values: np.ndarray) -> np.ndarray:

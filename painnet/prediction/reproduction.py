@@ -85,16 +85,17 @@ def reproduce(
     largest = float(np.max(gaps) / spread)
     if not largest <= (_TOLERANCE_IN_HALF if settings.half_embeddings else _TOLERANCE):
         identity = identity_of(settings, read_corpus(with_absolute_root(settings)))
-        changes = listed(differences(run.record()["identity"], identity))
+        changes = listed(
+            differences(saved_identity := run.record()["identity"], saved_identity | identity)
+        )
         raise PainnetError(
             f"The saved models no longer give the run's predictions: they differ by up to "
             f"{largest:.2g}. Changed since the run: {changes or 'nothing recorded'}."
         )
     metrics, tables = collect(prepared, folds, settings)
     saved_metrics = run.result().metrics
-    findings = {
-        key: saved_metrics[key] for key in ("caveats", "caveat_kinds", "controls", "permutations")
-    }
+    kept = "caveats", "caveat_kinds", "controls", "permutations", "learning_curve"
+    findings = {key: saved_metrics[key] for key in kept if key in saved_metrics}
     metrics = with_verdict(metrics, **findings)
     predictions = tables["predictions"].reset_index(drop=True)
     return Reproduction(Result(run.path, metrics, predictions), largest)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from painnet.config.settings import take
 from painnet.core.progress import Reporter
@@ -15,10 +14,10 @@ from painnet.digests import digest
 from painnet.errors import PainnetError, listed
 from painnet.evaluation.held_out import HeldOut
 from painnet.features.subject_scaling import fit_baselines
-from painnet.formats.tables.numerals import number_in
 from painnet.formats.tables.sheet import folded
 from painnet.prediction.familiar import familiar_subjects
 from painnet.prediction.flags import FlagKind, describe_flags, having, in_words, words_of
+from painnet.prediction.labels import known_labels
 from painnet.prediction.model import Model
 from painnet.prediction.request import Request, read_for
 from painnet.protocol.overlaps import OVERLAPS, overlapping, spans_of
@@ -38,7 +37,7 @@ def transfer(model: Model, request: Request, choices: Sequence[str], reporter: R
     corpus = read_for(model, section, labelled=True)
     reporter.say(describe_corpus(corpus))
     samples = corpus.samples
-    labels = _known_labels(samples["label"], card.classes, _of_classes(model, options.labels))
+    labels = known_labels(samples["label"], card.classes, _of_classes(model, options.labels))
     classes = take(Selection, section, "data")[0].classes or samples["label"].unique().tolist()
     chosen = with_labels(corpus, classes, "data.classes")
     described = model.describe(corpus, reporter, bool(section.get("skip_bad")))
@@ -120,27 +119,3 @@ def _marked(model: Model, corpus: Corpus, renamed: dict[str | int, str]) -> np.n
     if not (marked := with_labels(corpus, names)).any():
         raise PainnetError(model.needs_baseline)
     return marked
-
-
-def _known_labels(
-    labels: pd.Series, classes: list[str] | None, renamed: dict[str | int, str]
-) -> pd.Series:
-    """As the model spells them, and missing where it has no such label."""
-    meant = {folded(str(theirs)): ours for theirs, ours in renamed.items()}
-    spelling = {folded(name): name for name in classes or ()}
-    if classes and (wrong := [name for name in meant.values() if folded(name) not in spelling]):
-        raise PainnetError(f"labels names {listed(wrong)}. The model knows {listed(classes, 12)}.")
-
-    def known(label: str) -> str | float | None:
-        label = meant.get(folded(label), label)
-        return spelling.get(folded(label)) if classes else number_in(label)
-
-    found = labels.map(known)
-    if found.isna().all():
-        theirs = sorted(labels.unique())
-        raise PainnetError(
-            f"The data's labels are {listed(theirs)}, but the model predicts "
-            f"{listed(classes or ['numbers'], 12)}. Say which is which, as in "
-            f"'labels={{{theirs[0]}:{(classes or ['0'])[0]}}}'."
-        )
-    return found

@@ -11,6 +11,24 @@ from painnet.protocol.task import Task
 
 
 @dataclass(frozen=True)
+class OtherData:
+    """Rows that are only trained on. A person who is also in the study has their name there."""
+
+    values: np.ndarray
+    targets: np.ndarray
+    subjects: np.ndarray
+
+
+@dataclass(frozen=True)
+class Start:
+    """The weights from which a network starts."""
+
+    weights: dict[str, np.ndarray]
+    new_head: bool
+    model: str  # the name of the one that they are from
+
+
+@dataclass(frozen=True)
 class Problem:
     """Everything that there is to learn from, one row for each sample."""
 
@@ -23,6 +41,8 @@ class Problem:
     # Whether most people have one class. Like the splits, it is decided once for the corpus.
     between_people: bool = False
     spans: np.ndarray | None = None  # from `overlaps.spans_of`, where some windows overlap
+    also: OtherData | None = None
+    start: Start | None = None
 
     @property
     def strata(self) -> np.ndarray | None:

@@ -17,6 +17,7 @@ from painnet.report import figures, style, tables
 from painnet.report.breakdowns import break_down
 from painnet.report.citations import cited_in
 from painnet.report.diagnostics import diagnose
+from painnet.report.learning_curve import against_subjects
 from painnet.report.methods import methods_paragraph
 from painnet.report.quality import against_quality, scores_by_quality
 from painnet.report.record import Record
@@ -55,6 +56,8 @@ def write_document(record: Record, folder: Path, files: bool) -> list[str]:
         drawings["timeline"] = partial(timeline, record, recordings)
     if bands := scores_by_quality(record):
         drawings["quality"] = partial(against_quality, record, bands)
+    if record.metrics.get("learning_curve"):
+        drawings["training_subjects"] = partial(against_subjects, record)
     if record.curves is not None:
         drawings["learning_curves"] = partial(figures.learning_curves, record, record.curves)
     if columns:

@@ -10,7 +10,13 @@ from typing import Any
 
 from painnet.config.overrides import dotted
 from painnet.config.parts import about, is_shipped
-from painnet.config.settings import DESCRIPTIVE_KEYS, USUAL_VALIDATION, Removals, Section
+from painnet.config.settings import (
+    DESCRIPTIVE_KEYS,
+    FURTHER_TRAINING_KEYS,
+    USUAL_VALIDATION,
+    Removals,
+    Section,
+)
 from painnet.errors import listed
 from painnet.features.joined import is_joined
 from painnet.models.auto import by_trees
@@ -21,7 +27,14 @@ from painnet.report.record import Record
 _SEARCHED = "searched"
 _UNLISTED = {*DESCRIPTIVE_KEYS, "token", "root"}
 _CUTTING = ("task", "window", "step", "events", "trigger", "rating", "min_quality")
-_TRAINING = ("optimizer", "learning_rate", "weight_decay", "clip_norm", "momentum")
+_TRAINING = (
+    "optimizer",
+    "learning_rate",
+    "weight_decay",
+    "clip_norm",
+    "momentum",
+    *FURTHER_TRAINING_KEYS,
+)
 
 
 def methods_paragraph(record: Record) -> str:
@@ -233,7 +246,11 @@ def _training(record: Record, settings: Section) -> list[str]:
     recipe |= {"batch_size": settings["batch_size"]} | ({"epochs": epochs} if epochs else {})
     loss = "cross-entropy" if record.classes else "the squared error, once standardised"
     optimiser = names.get(model.get("optimizer", "adam"), "a searched optimiser")
+    if recipe.pop("loss", None):
+        loss = "the authors' own"
     sentences = [f"Training used {optimiser}{_values(recipe)}, and the loss on labels was {loss}."]
+    if record.metrics.get("own_steps"):
+        sentences = ["It was a LightningModule with its own steps, loss and optimiser."]
     if patience or settings["validation"]:
         share = settings["validation"] or USUAL_VALIDATION
         sentences.append(
@@ -269,6 +286,15 @@ def _techniques(record: Record, settings: Section) -> list[str]:
         )
     elif settings.get("calibrate") and record.classes:
         sentences.append(f"Each fold calibrated its probabilities by temperature scaling, {inner}.")
+    if others := settings.get("train_also"):
+        sentences.append(
+            f"Each fold also trained on {len(others)} other corp{'ora' if others[1:] else 'us'}, "
+            "without the people known to be its held-out ones. That data was never scored."
+        )
+    if settings.get("init_from"):
+        sentences.append("Each fold's network started from one trained on other people.")
+    if callbacks := settings.get("callbacks"):
+        sentences.append(f"Training ran under Lightning callbacks ({listed(callbacks, 20)}).")
     if baseline := settings.get("baseline"):
         labels = listed(baseline if isinstance(baseline, list) else [baseline])
         sentences.append(

@@ -25,7 +25,9 @@ Identity = dict[str, Any]
 SHARED_VERSION = 1
 CONTENT, SHARED_CODE, SOURCE = "the data's content", "the shared code", "painnet's source"
 # The data counts by its content, which also covers what was removed from it, so it may move.
-_NO_EFFECT = re.compile(r"data\.root|removed\..*|.*\._name_|.*\._about_\.(?!search\.).*")
+_NO_EFFECT = re.compile(
+    r"data\.root|train_also|init_from|removed\..*|.*\._name_|.*\._about_\.(?!search\.).*"
+)
 _MOST_LIKE_CLASSES = 10  # distinct numbers
 
 

@@ -20,6 +20,7 @@ from painnet.protocol.preparation import Prepared
 from painnet.protocol.preparation.baselines import SERVES
 from painnet.protocol.problem import Problem
 from painnet.runs.folder import TestedFold
+from painnet.training.contract import OWN_STEPS
 
 
 def collect(
@@ -85,6 +86,7 @@ def collect(
         chosen=chosen,
     )
     metrics["balancing"] = _balancing(problem, settings)
+    metrics |= {"own_steps": True} if OWN_STEPS in model.arrays else {}
     tables = {
         "predictions": predictions.iloc[np.argsort(row, kind="stable")],
         "left_out": left_out_table(metrics),

@@ -16,7 +16,7 @@ from painnet.runs.folder import RunFolder
 
 _PRIVATE_KEYS = re.compile(
     r"(data\.(root|subjects|exclude_subjects|where|ignore)|protocol\.subjects"
-    r"|run_dir|cache_dir|logger|launcher|removed|.*\._about_)(\..*)?"
+    r"|run_dir|cache_dir|train_also|init_from|labels|logger|launcher|removed|.*\._about_)(\..*)?"
 )
 _PATH = re.compile(r"[\\/]|\.\w{2,11}$")
 _MOST_POINTS = 5000

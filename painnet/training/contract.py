@@ -13,6 +13,7 @@ from painnet.corpora.corpus import LeftOut
 from painnet.features.extraction import Features
 from painnet.protocol.splits import Fold
 
+OWN_STEPS = "own_steps"  # among the arrays of a network that painnet did not optimise
 LIGHTNING_FILES = "lightning"  # the folder of a workspace that is worth keeping
 
 

@@ -6,6 +6,7 @@ from painnet.config.settings import Settings
 from painnet.errors import PainnetError, listed
 from painnet.protocol.problem import Problem
 from painnet.training.contract import Learner
+from painnet.training.other_data import OtherDataLearner
 
 # By name, since torch takes seconds to import and a finished run needs none of it.
 LEARNERS = {
@@ -15,7 +16,7 @@ LEARNERS = {
     "fusion": "painnet.training.fusion.learner.FusionLearner",
 }
 _FAMILIES = ("network", "estimator", "recipe")
-_FOR_NETWORKS = ("augment", "ensemble", "ordinal")
+_FOR_NETWORKS = ("augment", "ensemble", "ordinal", "init_from")
 
 
 def learner_name(settings: Settings) -> str:
@@ -39,5 +40,7 @@ def _refuse_misfits(settings: Settings, family: str) -> None:
 
 
 def make_learner(settings: Settings, problem: Problem) -> Learner:
+    if problem.also is not None:
+        return OtherDataLearner(settings, problem, make_learner)
     learner: Learner = pkgutil.resolve_name(learner_name(settings))(settings, problem)
     return learner

@@ -45,6 +45,7 @@ def _run(
     problem = replace(
         study,
         targets=targets,
+        also=None,
         task=Task(study.task.classes and ["early", "late"]),
         between_people=bool(study.task.classes)
         and is_between_people(study.subjects[rows], control.late),

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from painnet.checks.controls.refitting import held_out_targets
+from painnet.checks.controls.refitting import headline_of, held_out_targets
 from painnet.config.settings import Settings
 from painnet.core.progress import Reporter
 from painnet.core.storage import DamagedFile, read_json, write_json
-from painnet.evaluation.headline import Headline
 from painnet.protocol.preparation import Prepared, with_validation
 from painnet.protocol.shuffling import Shuffler
 from painnet.training.contract import Relabelling
@@ -108,12 +107,5 @@ class _Studies:
         )
 
     def _headline(self, truth: np.ndarray, predicted: np.ndarray) -> float | None:
-        if not (known := ~np.isnan(predicted)).any():
-            return None
-        own = self.people[known], truth[known], predicted[known]
-        if classes := self.problem.task.classes:
-            return Headline.of_classes(*own, len(classes)).value
-        folds = self.fold_of + 1
-        means = (truth.sum() - np.bincount(folds, truth)) / (len(truth) - np.bincount(folds))
-        value = Headline.of_ratings(*own, means[folds[known]]).value
-        return None if np.isnan(value) else value
+        headline = headline_of(self.problem, self.folds, truth, predicted)
+        return None if headline is None or np.isnan(headline.value) else headline.value

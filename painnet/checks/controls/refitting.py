@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from painnet.config.settings import Settings
 from painnet.core.progress import Reporter
+from painnet.evaluation.headline import Headline
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
 from painnet.training.contract import FoldModel
@@ -32,3 +34,18 @@ def held_out_targets(
     for number, rows in tested.items():
         targets[rows] = store.get(f"{number}").held_out.get("outputs", np.nan)
     return targets
+
+
+def headline_of(
+    problem: Problem, folds: Sequence[Fold], truth: np.ndarray, predicted: np.ndarray
+) -> Headline | None:
+    """None if nothing was predicted."""
+    if not (known := ~np.isnan(predicted)).any():
+        return None
+    own = pd.factorize(problem.subjects)[0][known], truth[known], predicted[known]
+    if classes := problem.task.classes:
+        return Headline.of_classes(*own, len(classes))
+    trivial = np.empty(len(truth))
+    for fold in folds:
+        trivial[fold.test] = (truth.sum() - truth[fold.test].sum()) / (len(truth) - len(fold.test))
+    return Headline.of_ratings(*own, trivial[known])

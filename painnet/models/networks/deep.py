@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 

@@ -20,7 +20,7 @@ from painnet.datamodules.one_fold import SubjectDataModule, refuse_mixup
 from painnet.features.extraction import Features
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
-from painnet.training.contract import FoldModel, Predicted
+from painnet.training.contract import OWN_STEPS, FoldModel, Predicted
 from painnet.training.networks.blueprint import Blueprint, has_own_steps
 from painnet.training.networks.checking import check_outputs
 from painnet.training.networks.ensembles import weights_group
@@ -40,6 +40,7 @@ from painnet.training.networks.stacking import (
     unstacked,
 )
 from painnet.training.networks.stages import Stage
+from painnet.training.networks.starting import starting_weights
 
 _NUMBERS_IN_PREDICTION_BATCH = 200_000
 
@@ -63,6 +64,8 @@ class StackTrainer:
         self.augment = Augmenter(settings, self.data) if settings.augment else None
         self.network = self.blueprint.network()
         check_outputs(self.network, self.blueprint)
+        self._start = starting_weights(problem.start, self.network, self.blueprint)
+        self._started(self.network)
         self.why_lightning = why_lightning(settings, self.network)
 
     def check_training(self) -> None:
@@ -114,6 +117,11 @@ class StackTrainer:
         probabilities = np.mean([self.head.probabilities(outputs) for outputs in members], axis=0)
         return Predicted(self.head.decide(probabilities), probabilities)
 
+    def _started(self, network: nn.Module) -> nn.Module:
+        if self._start:
+            network.load_state_dict(self._start, strict=False)
+        return network
+
     def _outputs(self, weights: Arrays, rows: np.ndarray) -> Tensor:
         self._predictor.load_state_dict({name: torch.from_numpy(a) for name, a in weights.items()})
         size = max(1, _NUMBERS_IN_PREDICTION_BATCH // int(np.prod(self.data.input_shape)))
@@ -137,10 +145,11 @@ class StackTrainer:
         fit = self._fit_in_lightning if self.why_lightning else self._fit_stack
         network, histories = fit(job, listener)
         weights = fold_weights(network.state_dict(), self.network, len(job.folds))
+        marks = {OWN_STEPS: np.array(True)} if has_own_steps(self.network) else {}
         return [
             FoldModel(
                 fold.number,
-                nest(network=weights[index], scaling=job.fitted[index]),
+                nest(network=weights[index], scaling=job.fitted[index]) | marks,
                 failure=_failure(histories, index, fold),
                 left_out=self.data.left_out(job.fitted[index]),
                 curve=[
@@ -164,7 +173,7 @@ class StackTrainer:
         else:
             network = unstacked(plain)
         for member in {fold.member for fold in job.folds} - {0}:
-            state = self.blueprint.network(member).state_dict()
+            state = self._started(self.blueprint.network(member)).state_dict()
             for index in np.flatnonzero([fold.member == member for fold in job.folds]).tolist():
                 set_fold_weights(network, count, index, state)
         self.data.use(job.fitted)
@@ -183,7 +192,7 @@ class StackTrainer:
             module = shipped = NetworkModule(self.blueprint.model_dump(), fold.member)
             network = shipped.network
         place = job.checkpoint, self.device, listener
-        return network, fit_fold(module, fold, data, job.recipe, settings, *place)
+        return self._started(network), fit_fold(module, fold, data, job.recipe, settings, *place)
 
 
 def _failure(histories: dict[Stage, History], index: int, fold: Fold) -> str | None:
