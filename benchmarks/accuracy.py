@@ -82,7 +82,6 @@ METHODS = {
         ),
         Method("model=ridge features=face_maps", _LBP),
         *_added(_LBP, "features.cropped=true"),
-        *_models("mlp"),
     ],
     "wrist": [
         *_models("auto"),

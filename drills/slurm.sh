@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Starts a one-node SLURM on loopback, submits a sharded sweep, pre-empts a shard, and checks that
-# the predictions equal those of the same studies run undisturbed.
+# Starts a one-node SLURM on loopback, submits a sharded sweep, pre-empts it with a grace time, and
+# checks that the predictions equal those of the same studies run undisturbed.
 # Needs root, Debian's slurmctld, slurmd, slurm-client and munge, and painnet's slurm extra.
 set -euo pipefail
 python="${PYTHON:-python}"
@@ -34,7 +34,7 @@ SchedulerParameters=sched_interval=2
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 NodeName=node NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
-PartitionName=normal Nodes=node Default=YES PriorityTier=1
+PartitionName=normal Nodes=node Default=YES PriorityTier=1 GraceTime=10
 PartitionName=urgent Nodes=node PriorityTier=2
 CONF
 head -c 128 /dev/urandom > munge.key

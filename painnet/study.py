@@ -17,7 +17,7 @@ from painnet.core.storage import DamagedFile, read_json, write_atomically
 from painnet.corpora.corpus import Corpus, LeftOut
 from painnet.digests import digest
 from painnet.evaluation.verdict import with_verdict
-from painnet.prediction.card import make_card
+from painnet.prediction.card import each_set, make_card
 from painnet.prediction.familiar import Cohort, with_cohorts
 from painnet.prediction.model import load_final
 from painnet.prediction.other_corpora import other_runs, with_other_corpora
@@ -78,6 +78,9 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
             logger.following(run, shard, reporter) as logging_reporter,
         ):
             reporter.say(f"Run folder: {run.path}")
+            run.keep_weights(
+                {n or "features": f.weights for n, f, _ in each_set(prepared.problem.features)}
+            )
             for name, content in prepared.problem.features.attachments.items():
                 write_atomically(run.path / name, content)
             _fit_and_test(corpus, seen + others, prepared, learner, run, settings, logging_reporter)

@@ -1,12 +1,14 @@
 """The command line. Each module in `painnet.cli.commands` is one command."""
 
 import argparse
+import atexit
 import gc
 import os
 import pkgutil
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -22,15 +24,20 @@ def process(arguments: Sequence[str] | None = None) -> int:
     # On a busy machine, torch's threads would spin for milliseconds at each operation.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    try:
-        status = main(arguments)
-    finally:
-        gc.freeze()  # spares the last search, at exit
+    ended: list[int] = []
+    # Registered first, so that it runs last. Taking the libraries apart would cost a second more.
+    atexit.register(lambda: ended and _leave(ended[0]))
+    ended.append(status := main(arguments))
     if any(thread.name == ABANDONABLE for thread in threading.enumerate()) and status:
-        # At a usual exit, BLAS frees the memory in which those threads still work.
-        sys.stdout.flush()
-        os._exit(status)
+        _leave(status)  # a usual exit would wait for those threads
     return status
+
+
+def _leave(status: int) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """From `key=value` overrides to settings, through Hydra."""
 
 import difflib
+import os
 import pkgutil
 import re
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from painnet.config.hydra_conventions import refuse_changes, refuse_hydra_key, refuse_shadowed
 from painnet.config.overrides import dotted, key_of, parse, quote_text, quoted
 from painnet.config.parts import CONFIGS, JOINED, import_path, with_id
 from painnet.config.settings import FURTHER_TRAINING_KEYS
@@ -52,10 +54,16 @@ _USUAL_FEATURES = {
 
 
 def compose_settings(overrides: Sequence[str], config_dir: str | None = None) -> dict[str, Any]:
+    if "WANDB_SWEEP_ID" in os.environ:  # its agent writes null as Python does
+        overrides = [re.sub(r"^([^=]*)=None$", r"\1=null", override) for override in overrides]
+    # The optional groups are in the defaults already, where Hydra's + would add them again.
+    overrides = [o.lstrip("+") if key_of(o) in GROUPS else o for o in overrides]
     overrides = [_OPEN_KEYS.sub(r"++\g<0>", override) for override in overrides]
     overrides = [quote_text(override) for override in overrides]
     overrides = [o for o in overrides if o not in [f"{group}=null" for group in _OPTIONAL_GROUPS]]
     for override in overrides:
+        if re.match(r"hydra[./]", key_of(override)):
+            refuse_hydra_key(key_of(override))
         if key_of(override) in GROUPS and (override[0] == "~" or override.endswith("=null")):
             raise PainnetError(f"{override}: name a choice, or leave `{key_of(override)}` out.")
         if parse(override).is_sweep_override():
@@ -68,12 +76,23 @@ def compose_settings(overrides: Sequence[str], config_dir: str | None = None) ->
     overrides.append(f"hydra.searchpath=[{','.join(quoted(f'file://{f}') for f in folders)}]")
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-            return with_trainer_resolved(_compose_with_features(overrides))
+            config = _compose_with_features(overrides)
+            if config_dir is not None:
+                _heed_own_files(overrides, config, folders[-1])
+            return with_trainer_resolved(config)
     except MissingConfigException as error:
         choice = (error.missing_cfg_file or "").replace("/", "=", 1)
         raise PainnetError(f"{choice} does not exist. {_offer(choice, error.options)}") from None
     except (HydraException, OmegaConfBaseException) as error:
         raise PainnetError(" ".join(str(error).split())) from None
+
+
+def _heed_own_files(overrides: list[str], config: dict[str, Any], config_dir: Path) -> None:
+    chosen = [o for o in overrides if key_of(o) in (*GROUPS, "hydra.searchpath")]
+    found, usual = (compose("config", own, return_hydra_config=True).hydra for own in (chosen, []))
+    refuse_changes(found, usual)
+    sets = [config["features"].get("_name_"), *config["features"].get("sets", ())]
+    refuse_shadowed({**found.runtime.choices, **{f"features@{n}": n for n in sets}}, config_dir)
 
 
 def _offer(choice: str, options: Sequence[str] | None) -> str:

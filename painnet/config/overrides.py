@@ -3,12 +3,14 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Glob, Quote, QuotedString
 from hydra.errors import HydraException, OverrideParseException
 
+from painnet.config.parts import CONFIGS
 from painnet.errors import PainnetError
 
 # Taken as typed: commas, brackets and accents in a path would trip Hydra's grammar.
@@ -20,13 +22,19 @@ _NAMING_KEY = re.compile(
 )
 
 
-def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
+def expand_sweep(overrides: Sequence[str], config_dir: str | None = None) -> list[list[str]]:
     """Every combination of the values that the overrides list."""
     choices = []
     for override in overrides:
         parsed = parse(quote_text(override))
         if not parsed.is_sweep_override():
             choices.append([override])
+        elif isinstance(parsed.value(), Glob):
+            folders = [Path(own, parsed.key_or_group) for own in (CONFIGS, config_dir) if own]
+            names = sorted({path.stem for folder in folders for path in folder.glob("*.yaml")})
+            if not (names := parsed.value().filter(names)):
+                raise PainnetError(f"{override} matches no choice. `--help` lists them.")
+            choices.append([f"{parsed.get_key_element()}={name}" for name in names])
         elif parsed.is_choice_sweep() or parsed.is_range_sweep():
             key = parsed.get_key_element()
             choices.append([f"{key}={value}" for value in parsed.sweep_string_iterator()])

@@ -59,7 +59,7 @@ run_dir: null  # null: under runs/, named after the settings, data and code
 cache_dir: null  # null: painnet's folder in your user cache
 device: auto  # every GPU, else the CPU; or cpu, cuda:1, [cuda:0,cuda:1]
 shard: null  # 1/4: train the first of four shares of the folds
-precision: auto  # float32 or bf16; auto: bf16 for convolutions on a GPU
+precision: auto  # float32 or bf16; auto: bf16 for convolutions where the hardware has it
 workers: null  # cores to use; null: all
 stack_size: null  # folds trained at once; null: by model, device and memory
 checkpoint_seconds: 3  # save at the end of an epoch once this long has passed

@@ -40,7 +40,12 @@ def describe_clips(
         return _unpack(arrays, len(part))
 
     with extraction.reporter.progress(title, len(clips)) as advance:
-        for described in map_in_threads(fetch, parts, workers or extraction.workers):
+        outcomes = map_in_threads(fetch, parts, workers or extraction.workers)
+        for number, described in enumerate(outcomes):
+            if number == 0:  # the first clips show what all will take
+                own = [a.nbytes for d in described if not isinstance(d, str) for a in d.values()]
+                needed = sum(own) / len(described) * len(clips)
+                (cache or extraction.cache).require_room(needed, f"Caching {len(clips):,} clips")
             yield from described
             advance(len(described))
 

@@ -44,6 +44,7 @@ class Block:
     standardise: bool
     seconds: float | None = None  # as its own `Features` gave it
     grouping: Grouping | None = None
+    weights: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Features:
     blocks: list[Block] = field(default_factory=list)  # of a joined table, in column order
     sequence: SequenceKind | None = None  # for what is neither a table nor windows
     seconds: float | None = None  # of each window, where all must be as long; new data is cut alike
+    weights: str | None = None  # the digest of a pretrained network's
     unusable: dict[int, str] = field(default_factory=dict)  # rows to leave out, and why
     gaps: dict[str, dict[int, str]] = field(default_factory=dict)  # why rows lack each block
     notes: list[str] = field(default_factory=list)  # what was done to the data

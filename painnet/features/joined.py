@@ -45,7 +45,7 @@ def join(
         gaps[name] = _gaps(pieces[name], count, modality)
         own = pieces[name].features
         columns = slice(len(names), len(names) + len(own.names))
-        blocks.append(Block(name, columns, own.standardise, own.seconds, own.grouping))
+        blocks.append(Block(name, columns, own.standardise, own.seconds, own.grouping, own.weights))
         names += [f"{name}:{column}" for column in own.names]
         notes += [f"{name}: {note}" for note in own.notes]
         caveats += own.caveats
@@ -91,6 +91,7 @@ def block_of(features: Features, block: Block) -> Features:
         standardise=block.standardise,
         seconds=block.seconds,
         grouping=block.grouping,
+        weights=block.weights,
         blocks=[],
     )
 

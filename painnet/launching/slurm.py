@@ -1,9 +1,11 @@
 """Submitting studies and their shards to SLURM, through submitit."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +17,7 @@ from painnet.errors import PainnetError, listed
 
 _MOST_REQUEUES = 100
 _SECONDS_TO_SAVE = 30
+_TERMINATED = 128 + signal.SIGTERM, -signal.SIGTERM
 
 
 class Launcher(Checked):
@@ -41,12 +44,17 @@ class Job:
         self._study: subprocess.Popen[bytes] | None = None
 
     def __call__(self) -> None:
-        self._study = subprocess.Popen(
-            [sys.executable, "-P", "-m", "painnet.cli.job", self._settings],
-            cwd=self._folder,
-            env=os.environ | {"PYTHONPATH": self._search_path},
-        )
-        if status := self._study.wait():
+        # SLURM sends SIGTERM to every process when a grace time begins. submitit has a job
+        # outlive that, until its own signal or the end, so the study goes on from what it saved.
+        status = _TERMINATED[0]
+        while status in _TERMINATED:
+            self._study = subprocess.Popen(
+                [sys.executable, "-P", "-m", "painnet.cli.job", self._settings],
+                cwd=self._folder,
+                env=os.environ | {"PYTHONPATH": self._search_path},
+            )
+            status = self._study.wait()
+        if status:
             raise PainnetError(f"The study ended with status {status}.")
 
     def checkpoint(self) -> Any:
@@ -56,7 +64,8 @@ class Job:
         study, self._study = self._study, None
         if study is not None:
             study.terminate()
-            os.waitpid(study.pid, 0)  # `study.wait` is the call that this signal interrupted
+            with suppress(ChildProcessError):  # it has just ended
+                os.waitpid(study.pid, 0)  # `study.wait` is the call that this signal interrupted
         return DelayedSubmission(self)
 
 

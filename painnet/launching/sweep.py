@@ -29,7 +29,7 @@ def run_sweep(
             shard = f" shard={settings.shard}" if settings.shard else ""
             reporter.say(f"\nStudy {number} of {len(studies)}: {(title + shard).strip()}")
         try:
-            result = run_study(settings, reporter)
+            result = _run(settings, reporter)
         except PainnetError as error:
             if len(studies) == 1:
                 raise
@@ -45,6 +45,16 @@ def run_sweep(
     if failed:
         raise PainnetError(f"{len(failed)} of {len(studies)} studies failed: {listed(failed)}.")
     return list(results.values())
+
+
+def _run(settings: Settings, reporter: Reporter) -> Result | None:
+    try:
+        return run_study(settings, reporter)
+    except MemoryError as error:
+        raise PainnetError(
+            f"The study ran out of memory ({str(error) or 'no size is known'}). Set workers=1, or "
+            "choose fewer features or samples. Its finished folds are kept."
+        ) from None
 
 
 def plan_sweep(

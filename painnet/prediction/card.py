@@ -29,6 +29,7 @@ class FeatureSetCard(Checked):
     channels: list[Channel]
     seconds: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None  # least, usual and most
     sound_rate: PositiveInt | None
+    weights: str | None = None  # the digest of its pretrained network's
     fixed_length: bool = False  # whether it needs windows of just that length
     anti_alias: bool = True  # how training brought its channels to one rate
 
@@ -91,6 +92,7 @@ def make_card(
             else [],
             seconds=tuple(np.quantile(lengths, [0, 0.5, 1]).tolist()) if lengths else None,
             sound_rate=rate,
+            weights=own.weights,
             fixed_length=bool(own.seconds),
             anti_alias=not settings.removed or settings.removed.anti_alias,
         )

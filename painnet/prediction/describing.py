@@ -77,6 +77,11 @@ class Describer:
 
     def _as_trained(self, features: Features) -> Features:
         set_card, values = self.set_card, features.values
+        if set_card.weights not in (None, features.weights):
+            raise PainnetError(
+                f"The pretrained weights under {self.key} are not those that the model was trained "
+                "with. Fetch the earlier revision and name its file, or train the model again."
+            )
         if set_card.channels and values.ndim == 3 and self.section.get("form") == "windows":
             # Rounding at another rate may have lost or gained a point.
             values = values.take(np.arange(set_card.shape[-1]), axis=2, mode="clip")
@@ -162,6 +167,9 @@ class NoCache(Cache):
         if content not in self._kept:
             self._kept[content] = compute()
         return self._kept[content]
+
+    def require_room(self, needed: float, work: str) -> None:
+        pass
 
     def remove_abandoned_writes(self) -> None:
         pass

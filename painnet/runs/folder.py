@@ -145,6 +145,18 @@ class RunFolder:
                 return
         self._write_settings(settings.model_dump())
 
+    def keep_weights(self, digests: dict[str, str | None]) -> None:
+        """Those of each feature set's pretrained network. All folds must see the same."""
+        path, found = self.path / "pretrained.json", {k: own for k, own in digests.items() if own}
+        with suppress(DamagedFile):
+            if read_json(path) != found:
+                raise PainnetError(
+                    f"The pretrained weights have changed since the run in {self.path} began. "
+                    "Name the earlier ones, or choose a new run_dir."
+                )
+        if found:
+            write_json(path, found)
+
     def keep_metadata(self, samples: pd.DataFrame) -> bool:
         """Bring `samples.csv` up to date from the corpus's samples. Returns whether it changed."""
         path = self.path / "samples.csv"

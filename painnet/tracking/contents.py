@@ -1,7 +1,9 @@
 """What goes to W&B: settings and results, with no recording, subject name or path."""
 
 import re
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,7 +63,11 @@ def log_results(client: Any, run: RunFolder, models: bool, in_sweep: bool) -> No
             client.summary["validation_loss"] = float(kept.mean())
     if models:
         artifact = wandb.Artifact(f"models-{client.id}", type="model")
-        artifact.add_dir(str(run.path / "folds"))
+        for number in range(metrics["folds"]):
+            # A fold's own file also holds what it predicted for each held-out sample.
+            with tempfile.TemporaryDirectory() as folder:
+                run.load_fold(number).model.save(file := Path(folder, f"{number:03}.safetensors"))
+                artifact.add_file(str(file))
         client.log_artifact(artifact)
     if in_sweep:
         return

@@ -5,6 +5,7 @@ sends just the rows that W&B lacks.
 """
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -86,6 +87,12 @@ class Journal:
 
 def _entries(point: CurvePoint) -> Iterator[tuple[tuple[int, str], float]]:
     stage = "" if point["stage"] == "prediction" else f"{point['stage']}_"
-    for loss in ("training_loss", "validation_loss"):
-        if abs(point[loss]) < float("inf"):
-            yield (point["epoch"], f"{stage}{loss}_by_epoch/fold_{point['fold']:02}"), point[loss]
+    for name in (
+        "training_loss",
+        "validation_loss",
+        "learning_rate",
+        "gpu_percent",
+        "gpu_gigabytes",
+    ):
+        if abs(point.get(name, math.inf)) < math.inf:
+            yield (point["epoch"], f"{stage}{name}_by_epoch/fold_{point['fold']:02}"), point[name]

@@ -16,13 +16,14 @@ from painnet.core.progress import Advance, CurvePoint, Reporter
 from painnet.errors import PainnetError
 from painnet.runs.claims import Shard
 from painnet.runs.folder import RunFolder
+from painnet.tracking.gpu_use import gpu_use
 from painnet.tracking.journal import Journal, sent_marker
 
 _SECONDS_AFTER_INTERRUPTION = 5
 
 
 class WandbSettings(Checked):
-    project: str = "painnet"
+    project: str | None = None
     entity: str | None = None
     group: str | None = None
     tags: list[str] = []
@@ -47,7 +48,10 @@ class Logger:
 
 
 def make_logger(settings: Settings) -> Logger:
-    if settings.logger.get("_name_", "local") == "local":
+    if (
+        settings.logger.get("_name_", "local") == "local"
+        or os.environ.get("WANDB_MODE") == "disabled"
+    ):
         return Logger()
     validates = settings.validation or settings.patience
     if "WANDB_SWEEP_ID" in os.environ and not validates:
@@ -135,4 +139,4 @@ class _Journalling(Reporter):
         return self._reporter.progress(title, total, done)
 
     def epoch(self, points: list[CurvePoint]) -> None:
-        self._journal.add(points)
+        self._journal.add([points[0] | gpu_use(), *points[1:]])

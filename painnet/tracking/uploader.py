@@ -43,6 +43,9 @@ _PRIVATE = {
 
 def upload(run: RunFolder, shard: Shard, settings: WandbSettings, ending: list[str]) -> None:
     client = _start(run, shard, settings)
+    if client.disabled:
+        print("it is disabled, so nothing is sent.", flush=True)
+        return
     client.define_metric("epoch", summary="none")
     client.define_metric("*", step_metric="epoch")
     step, ended = 0, False
@@ -75,12 +78,15 @@ def _start(run: RunFolder, shard: Shard, settings: WandbSettings) -> Any:
     folder, config = tracking_folder(run.path, shard), run.settings()
     name, study = public_name(config), _study_id(run)
     own_id = study if shard.count == 1 else f"{study}-{shard.name}"
+    title = os.environ.get("WANDB_NAME") or name
+    tags = [*settings.tags, *map(str.strip, os.environ.get("WANDB_TAGS", "").split(","))]
+    tags += ["simulated"] * (config["data"].get("_name_") == "simulated")
     arguments: dict[str, Any] = {
-        "project": settings.project,
+        "project": settings.project or os.environ.get("WANDB_PROJECT") or "painnet",
         "entity": settings.entity,
         "group": settings.group or (f"{name}-{study}" if shard.count > 1 else None),
-        "tags": [*settings.tags, *["simulated"] * (config["data"].get("_name_") == "simulated")],
-        "name": name if shard.count == 1 else f"{name} ({shard})",
+        "tags": list(dict.fromkeys(filter(None, tags))),
+        "name": title if shard.count == 1 else f"{title} ({shard})",
         "id": os.environ.get("WANDB_RUN_ID", own_id) if "WANDB_SWEEP_ID" in os.environ else own_id,
         "dir": folder,
         "config": public_config(config),

@@ -49,3 +49,19 @@ def test_a_job_saves_before_it_is_queued_again(tmp_path):
         signal.signal(signal.SIGUSR2, earlier)
     assert queued[0].function is job
     assert not toy.RunFolder(study.run_dir).claims.running()
+
+
+def test_a_job_outlives_the_sigterm_that_opens_a_grace_time(tmp_path):
+    study = toy.Study(tmp_path, toy.cohort(), "epochs=150", "checkpoint_seconds=0")
+    config = compose_settings(study.settings, str(toy.TESTS / "configs"))
+    job = Job(Settings(**config))
+
+    def terminate():
+        while not any(study.run_dir.glob("checkpoints/stack-*")):
+            time.sleep(0.01)
+        job._study.terminate()
+
+    (terminating := threading.Thread(target=terminate, daemon=True)).start()
+    job()
+    assert not terminating.is_alive()
+    assert (study.run_dir / "predictions.csv").exists()

@@ -1,8 +1,12 @@
 """`logger=wandb`, with the real client."""
 
 import os
+import re
 import socket
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -11,7 +15,10 @@ import toy
 from wandb_doubles import OfflineRun, Server
 
 from painnet.cli.program import main
+from painnet.config.composition import compose_settings
+from painnet.core.storage import read_arrays
 from painnet.errors import PainnetError, Unfinished
+from painnet.tracking import loggers
 from painnet.training.networks.fold_stack import FoldStack
 
 OFFLINE = ["logger=wandb", "logger.offline=true"]
@@ -188,3 +195,37 @@ def test_a_caveat_that_names_people_stays_here(tmp_path):
     assert "person0" not in str(logged.records)
     assert "z-scored" in logged.summary["caveats"]
     assert "The run folder has" in logged.summary["caveats"]
+
+
+def test_its_own_variables_and_the_sweep_agents_null_are_honoured(tmp_path, monkeypatch):
+    for name, value in {"PROJECT": "clinic", "NAME": "trial", "TAGS": "a, b"}.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    study = toy.Study(tmp_path / "off", toy.cohort(), "logger=wandb")
+    study.train()
+    assert not (study.run_dir / "tracking").exists()
+    monkeypatch.delenv("WANDB_MODE")
+    monkeypatch.setattr(loggers, "gpu_use", lambda: {"gpu_percent": 80.0})
+    study = toy.Study(tmp_path, toy.cohort(), *OFFLINE, "logger.tags=[c]", "model.warmup_epochs=2")
+    study.train("logger.models=true")
+    logged = OfflineRun(study.run_dir / "tracking/study")
+    run, points = logged.run, curve_points(logged.history)
+    assert (run.project, run.display_name, [*run.tags]) == ("clinic", "trial", ["c", "a", "b"])
+    rates = [value for _, name, value in points if name == "learning_rate_by_epoch/fold_01"]
+    assert rates == [0.0005, 0.001, 0.001]
+    assert (1, "gpu_percent_by_epoch/fold_00", 80) in points
+    (models,) = [r.artifact for r in logged.records if r.artifact.type == "model"]
+    for entry in models.manifest.contents:
+        assert {name.split(".")[0] for name in read_arrays(Path(entry.local_path))[0]} == {"model"}
+    monkeypatch.setenv("WANDB_SWEEP_ID", "1")
+    assert compose_settings(["patience=None"])["patience"] is None
+
+
+def test_syncing_an_offline_run_sends_no_path(tmp_path, request):
+    study = toy.Study(tmp_path / "clinic", toy.cohort(), *OFFLINE, "model=ridge")
+    study.train()
+    server = request.getfixturevalue("server")
+    (folder,) = study.run_dir.glob("tracking/study/wandb/offline-run-*")
+    subprocess.run([sys.executable, "-m", "wandb", "sync", folder], check=True, cwd=tmp_path)
+    assert b"held_out/accuracy/mean" in server.received
+    assert re.findall(rb".{0,200}clinic.{0,80}", server.received) == []

@@ -72,8 +72,6 @@ def test_channels_match_by_kind_and_labels_as_in_evaluate(tmp_path):
     swapped = train("swapped", *small, also, "labels={calm:pain,hurt:rest}")
     assert toy.accuracy(right) > 0.7 > 0.4 > toy.accuracy(swapped)
     assert any("144 of its 144 samples" in note for note in right.metrics["notes"])
-    with pytest.raises(PainnetError, match="trained on all of these people"):
-        painnet.evaluate(f"run_dir={right.run_dir}", *large, "labels={calm:rest,hurt:pain}")
     with pytest.raises(PainnetError, match="train_also"):
         train("right", *small)
 
@@ -84,10 +82,11 @@ def test_noise_stays_at_chance_with_one_class_for_each_person(tmp_path):
     own = toy.cohort(subjects=40, events=4, effect=0)
     own.labels[:] = np.arange(40)[:, None] % 2
     also = f"train_also=[{finished(tmp_path / 'other', other).run_dir}]"
-    low, high = (
-        toy.Study(tmp_path, own, "model=ridge", also).train().metrics["headline"]["interval"]
-    )
+    study = toy.Study(tmp_path, own, "model=ridge", also)
+    low, high = study.train().metrics["headline"]["interval"]
     assert low < 0.5 < high
+    with pytest.raises(PainnetError, match="trained on all of these people"):
+        study.evaluate(f"data.root={tmp_path / 'other/cohort.npz'}")
 
 
 def test_a_network_starts_from_another_run_with_a_new_head_for_new_classes(tmp_path):

@@ -25,7 +25,9 @@ def run(arguments: Sequence[str]) -> None:
     from painnet.config.composition import compose_settings
     from painnet.config.overrides import expand_sweep
 
-    sweep = expand_sweep(options.settings) if options.multirun else [options.settings]
+    sweep = [options.settings]
+    if options.multirun:
+        sweep = expand_sweep(options.settings, options.config_dir)
     configs = [compose_settings(overrides, options.config_dir) for overrides in sweep]
     if options.cfg:
         print(yaml.safe_dump_all(configs, sort_keys=False, allow_unicode=True), end="")

@@ -34,5 +34,6 @@ def extract(
 
     units = range(network.width * (network.layers if each_layer else 1))
     names = [f"speech{unit}.{name}" for name in ("mean", "sd") for unit in units]
-    table = sound_table(corpus, extraction, describe, names, rate, device, network.fingerprint())
-    return replace(table, grouping=by_summary)
+    weights = network.fingerprint()
+    table = sound_table(corpus, extraction, describe, names, rate, device, weights)
+    return replace(table, grouping=by_summary, weights=weights)

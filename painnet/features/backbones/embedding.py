@@ -11,8 +11,7 @@ from torch import Tensor
 
 from painnet.core.devices import borrowed, choose_device, keep_freed_memory
 from painnet.core.storage import Arrays
-from painnet.digests import digest, file_digest
-from painnet.errors import PainnetError
+from painnet.digests import digest
 from painnet.features.backbones.backbone import Backbone, weights_file
 from painnet.features.backbones.lanes import Lanes
 from painnet.features.extraction import Extraction
@@ -31,16 +30,14 @@ class Embedder:
         size: int | None,
         kind: type[Backbone] = Backbone,
     ) -> None:
-        self._kind = kind
-        self._name, self._size, self._workers = name, size, extraction.workers
-        self._weights = weights_file(weights)
-        self._device = choose_device(extraction.device)
+        self._device, self._workers = choose_device(extraction.device), extraction.workers
         self._half = extraction.half_precision and self.on_gpu
-        self._loading = threading.Lock()
-        self._loaded: Callable[[Tensor], Tensor] | PainnetError | None = None
-        content = file_digest(self._weights) if self._weights else None
+        self._plain = kind(name, weights_file(weights), size)
+        # A name may come to stand for other weights, which must not get the old embeddings.
+        self.weights = digest(*(digest(w.numpy()) for w in self._plain.state_dict().values()))
+        self._loading, self._lanes = threading.Lock(), list[Lanes]()
         code = [kind.__name__, timm.__version__, self._half]
-        self._cache = extraction.cache.for_step(["embeddings", name, content, size, code])
+        self._cache = extraction.cache.for_step(["embeddings", name, self.weights, size, code])
         self._cache.remove_abandoned_writes()
 
     @property
@@ -53,20 +50,11 @@ class Embedder:
         return self._cache.fetch(digest(pictures), lambda: self._embed(pictures))["embeddings"]
 
     def _backbone(self) -> Callable[[Tensor], Tensor]:
-        """A failure is kept too, or each waiting clip would try the download again."""
+        keep_freed_memory()
         with self._loading:
-            if self._loaded is None:
-                keep_freed_memory()
-                try:
-                    loaded = self._kind(self._name, self._weights, self._size)
-                    self._loaded = (
-                        Lanes(loaded, self._device, self._half) if self.on_gpu else loaded
-                    )
-                except PainnetError as error:
-                    self._loaded = error
-        if isinstance(self._loaded, PainnetError):
-            raise self._loaded
-        return self._loaded
+            if self.on_gpu and not self._lanes:
+                self._lanes.append(Lanes(self._plain, self._device, self._half))
+        return self._lanes[0] if self._lanes else self._plain
 
     def _embed(self, pictures: np.ndarray) -> Arrays:
         backbone = self._backbone()

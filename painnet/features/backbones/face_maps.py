@@ -50,7 +50,7 @@ def extract(
         features = in_turn(summarise)
     units = range(features.values.shape[1] // 2)
     names = [f"unit{unit}_{name}" for name in ("mean", "max") for unit in units]
-    return replace(features, names=names, grouping=by_summary)
+    return replace(features, names=names, grouping=by_summary, weights=embed.weights)
 
 
 class StageBackbone(Backbone):

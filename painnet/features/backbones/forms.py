@@ -61,10 +61,12 @@ def as_features(gather: Gather, extraction: Extraction, settings: BackboneSettin
     # Augmentation draws from a generator that all threads share.
     with taking_turns(gather, settings.augment or not embed.on_gpu) as in_turn:
         if settings.tune_blocks:
-            return _for_tuning(in_turn, PictureStore(extraction.cache), settings)
-        if settings.summaries:
-            return _table(in_turn, embed, list(dict.fromkeys(settings.summaries)))
-        return _sequences(in_turn, embed, settings.views if settings.augment else 0)
+            features = _for_tuning(in_turn, PictureStore(extraction.cache), settings)
+        elif settings.summaries:
+            features = _table(in_turn, embed, list(dict.fromkeys(settings.summaries)))
+        else:
+            features = _sequences(in_turn, embed, settings.views if settings.augment else 0)
+    return replace(features, weights=embed.weights)
 
 
 @contextmanager

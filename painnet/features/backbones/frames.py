@@ -49,3 +49,6 @@ class _StepsOnly(Cache):
 
     def fetch(self, content: object, compute: Callable[[], Arrays]) -> Arrays:
         return compute()
+
+    def require_room(self, needed: float, work: str) -> None:
+        pass

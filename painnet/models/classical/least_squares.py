@@ -1,6 +1,7 @@
 """Ridge solutions for all training rows, or without one group of them, from one Gram matrix."""
 
-from typing import Protocol
+from functools import cached_property
+from typing import Any, Protocol
 
 import numba
 import numpy as np
@@ -10,6 +11,8 @@ from painnet.models.classical.cleaned_table import CleanedTable
 
 # Past this many columns float32 halves the time, and the penalty dwarfs its rounding.
 _MOST_IN_FLOAT64 = 1024
+_TOLERANCE = 2e-3  # a bound on the coefficients' relative error; the true one is far smaller
+_MOST_DIRECTIONS = 400
 
 
 class System(Protocol):
@@ -50,12 +53,19 @@ class ByColumns:
         self.unit = max(squares / weights.sum() - 1, 0.0) or 1.0
         for part in self._parts:  # as long as the rest, so that the intercept is barely penalised
             part[:, -1] *= np.sqrt(self.unit)
-        self._grams = [part.T @ part for part in self._parts]
         self._sides = [
             part.T @ (aims[group] * self._roots[group]).astype(kind)
             for part, group in zip(self._parts, groups, strict=True)
         ]
-        self._gram, self._side = np.asarray(sum(self._grams)), np.asarray(sum(self._sides))
+        self._side = np.asarray(sum(self._sides))
+
+    @cached_property
+    def _grams(self) -> list[np.ndarray]:
+        return [part.T @ part for part in self._parts]
+
+    @cached_property
+    def _gram(self) -> np.ndarray:
+        return np.asarray(sum(self._grams))
 
     def held_out(self, alpha: float) -> np.ndarray:
         outputs = np.empty((len(self._roots), self._side.shape[1]))
@@ -67,6 +77,72 @@ class ByColumns:
 
     def coefficients(self, alpha: float) -> np.ndarray:
         return _solve(self._gram.copy(), self._side, alpha)[:-1].astype(float)
+
+
+class BySubspace(ByColumns):
+    """For many columns and one output, with no Gram matrix of the columns.
+
+    The fits without each group are alike, and so are those of neighbouring penalties. All are
+    solved in one small subspace, which grows along their gradients until those vanish.
+    """
+
+    def __init__(self, table: CleanedTable, rows: np.ndarray, aims: np.ndarray, *rest: Any) -> None:
+        """Of two classes' centred indicators, one is the other's negative."""
+        super().__init__(table, rows, aims[:, -1:], *rest)
+        self._signs = np.array([-1.0, 1.0][-aims.shape[1] :])
+        self._basis = np.empty((0, len(self._side)))
+        self._images = [np.empty((len(part), 0)) for part in self._parts]  # of the basis
+        self._solved: dict[float, np.ndarray | None] = {}
+
+    def held_out(self, alpha: float) -> np.ndarray:
+        if (weights := self._weights(alpha)) is None:
+            return super().held_out(alpha) * self._signs
+        outputs = np.empty((len(self._roots), 1))
+        for place, (group, image) in enumerate(zip(self._groups, self._images, strict=True)):
+            outputs[group] = image[:, : len(weights)] @ weights[:, place, None]
+        return outputs / self._roots * self._signs
+
+    def coefficients(self, alpha: float) -> np.ndarray:
+        if (weights := self._weights(alpha)) is None:
+            return super().coefficients(alpha) * self._signs
+        return (self._basis[: len(weights), :-1].T @ weights[:, -1:]) * self._signs
+
+    def _weights(self, alpha: float) -> np.ndarray | None:
+        """On the basis: a column for the fit without each group, then one for all the rows.
+
+        None if the penalty is so small that factorising is quicker.
+        """
+        if alpha not in self._solved:
+            self._solved[alpha] = self._descend(alpha)
+        return self._solved[alpha]
+
+    def _descend(self, alpha: float) -> np.ndarray | None:
+        sides = np.hstack([*(self._side - side for side in self._sides), self._side]).astype(float)
+        while len(self._basis) <= _MOST_DIRECTIONS:
+            grams = [image.T @ image for image in self._images]
+            whole = sum(grams) + alpha * np.eye(len(self._basis))
+            systems = np.stack([*(whole - gram for gram in grams), whole])
+            weights = np.linalg.solve(systems, (self._basis @ sides).T[..., None])[..., 0].T
+            descents = sides - alpha * self._basis.T @ weights
+            for place, (part, image) in enumerate(zip(self._parts, self._images, strict=True)):
+                fitted = (image @ weights).astype(part.dtype)
+                fitted[:, place] = 0
+                descents -= (fitted.T @ part).T
+            errors = np.linalg.norm(descents, axis=0)
+            if not (far := errors > _TOLERANCE * alpha * np.linalg.norm(weights, axis=0)).any():
+                return weights
+            self._extend(descents[:, far])
+        return None
+
+    def _extend(self, directions: np.ndarray) -> None:
+        for _ in range(2):  # once leaves rounding behind
+            directions = np.linalg.qr(directions - self._basis.T @ (self._basis @ directions))[0]
+        self._basis = np.vstack([self._basis, directions.T])
+        narrow = directions.astype(self._parts[0].dtype)
+        self._images = [
+            np.hstack([image, part @ narrow])
+            for image, part in zip(self._images, self._parts, strict=True)
+        ]
 
 
 class ByRows:

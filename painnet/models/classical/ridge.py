@@ -15,7 +15,7 @@ from painnet.errors import PainnetError
 from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training, rank_curves
 from painnet.models.classical.calibration import fit_mixing, fit_scaling
 from painnet.models.classical.cleaned_table import CleanedTable, dot_products
-from painnet.models.classical.least_squares import ByColumns, ByRows, System
+from painnet.models.classical.least_squares import ByColumns, ByRows, BySubspace, System
 from painnet.protocol.design import subject_groups
 
 INNER_FOLDS = 5
@@ -24,6 +24,7 @@ MOST_PAIRED = 20_000  # rows or columns, whichever are fewer
 _RELATIVE_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 _FIRST_TRIED = _RELATIVE_PENALTIES.index(3.0)
 _MOST_MIXED_CLASSES = 20
+_MOST_FACTORISED = 1500  # rows or columns, whichever are fewer
 _UNTESTED_SHARPNESS = 4.0  # the logistic function's inverse slope at one half
 
 
@@ -126,7 +127,10 @@ class Ridge(ClassicalModel):
             arrays["knots"] = rank_curves.fit_knots(values)
             table, rows = CleanedTable(self._inputs(values, arrays)), np.arange(len(rows))
         mean = table.combine(rows, weights[:, None])[0] / weights.sum()
-        kind = ByRows if len(mean) > len(rows) else ByColumns
+        kind: Callable[..., System] = ByRows if len(mean) > len(rows) else ByColumns
+        one_output = aims.shape[1] == 1 or (aims.shape[1] == 2 and not aims.sum(1).round(9).any())
+        if one_output and min(len(mean), len(rows)) > _MOST_FACTORISED:
+            kind = BySubspace
         return kind(table, rows, aims, weights, mean, groups), mean, arrays
 
     def _inputs(self, values: np.ndarray, arrays: Arrays) -> np.ndarray:

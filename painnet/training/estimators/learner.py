@@ -11,6 +11,7 @@ import sklearn
 
 from painnet.config.settings import Section, Settings, bind
 from painnet.core.progress import Reporter
+from painnet.core.room import free_memory, require_memory
 from painnet.core.storage import Arrays, group_of, nest
 from painnet.core.threads import as_finished, count_cores
 from painnet.errors import PainnetError
@@ -96,6 +97,12 @@ class EstimatorLearner:
         waiting = [fold for fold in folds if fold.number not in done]
         if not waiting:
             return
+        rows, columns = self.whole.values.shape
+        require_memory(
+            self.model.working_bytes(rows, columns) / 2,  # which is an upper bound
+            f"Fitting one fold on {rows:,} samples of {columns:,} columns",
+            "Choose fewer features or samples, or model=deep, which needs far less.",
+        )
         workers, threads = self.share_cores(len(waiting))
         before = len(folds) - len(waiting)
         others = count_tested(folds) - count_tested(waiting)
@@ -184,7 +191,8 @@ class EstimatorLearner:
     def share_cores(self, jobs: int) -> tuple[int, int]:
         """How many jobs run at once, and the threads of each."""
         cores = count_cores(self.settings.workers)
-        room = _WORKING_BYTES // self.model.working_bytes(*self.whole.values.shape)
+        each = self.model.working_bytes(*self.whole.values.shape)
+        room = int(min(_WORKING_BYTES, free_memory()) // each)
         workers = max(1, min(cores, jobs, room))
         return workers, cores // workers
 

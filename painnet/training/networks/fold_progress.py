@@ -113,6 +113,8 @@ class FoldProgress(Callback):
         self._listener.advance(self._recipe.schedule.steps)
         if not (self._fold.final or self._fold.member):
             point = self._history.point(0, len(self._history.losses))
+            for optimizer in trainer.optimizers[:1]:
+                point["learning_rate"] = float(optimizer.param_groups[0]["lr"])
             self._listener.epoch([{"fold": self._fold.number, "stage": str(self._stage)} | point])
 
     def teardown(self, trainer: Trainer, module: LightningModule, stage: str) -> None:

@@ -199,9 +199,11 @@ class FoldStack(LightningModule):
         if self.stage is Stage.ADAPTATION:  # any other fold keeps the weights that it came with
             improved &= [len(fold.adapt) > 0 for fold in self.folds]
         elif shown := [i for i in active if not (self.folds[i].final or self.folds[i].member)]:
+            rates = self.optimizer.rates()
             self.listener.epoch(
                 [
                     {"fold": self.folds[index].number, "stage": str(self.stage)}
+                    | {"learning_rate": rates[index]}
                     | self.history.point(index, len(self.history.losses))
                     for index in shown
                 ]

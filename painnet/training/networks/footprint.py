@@ -15,6 +15,7 @@ from painnet.training.networks.stages import stages_of
 _CPU_STACK_BYTES = 96 * 2**20
 _CPU_BATCH_BYTES = 24 * 2**20  # a much larger tensor comes fresh from the kernel at every step
 _MOST_STACKED_CONVOLUTIONS = 2e7  # operations; with more, one fold already fills a CPU
+_FEWEST_BF16_OPERATIONS = 1e9
 _SHARE_OF_GPU = 0.4
 # Rough rates, which only decide whether a study is long enough to repay starting workers.
 _OPERATIONS_A_SECOND = {"cpu": 2e11, "cuda": 3e13}
@@ -74,6 +75,14 @@ class Footprint:
         if self.convolves and self.operations > _MOST_STACKED_CONVOLUTIONS:
             return 1
         return max(1, min(_CPU_STACK_BYTES // self.bytes, _CPU_BATCH_BYTES // self.batch_bytes))
+
+    def repays_bf16(self, device: torch.device) -> bool:
+        if device.type == "cuda":
+            return self.convolves and torch.cuda.is_bf16_supported(False)
+        # Without instructions for it, or on small tensors, converting costs more than it saves.
+        if not self.convolves or self.operations < _FEWEST_BF16_OPERATIONS:
+            return False
+        return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
     def repays_workers(self, device: torch.device, folds: int, schedule: Schedule) -> bool:
         step = self.operations / _OPERATIONS_A_SECOND[device.type]

@@ -192,10 +192,8 @@ class NetworkLearner:
 
     def _recipe(self, schedule: Schedule, footprint: Footprint) -> Recipe:
         settings = self.settings
-        pays = self.devices[0].type == "cuda" and footprint.convolves
-        bf16 = settings.precision == "bf16" or (
-            settings.precision == "auto" and pays and torch.cuda.is_bf16_supported(False)
-        )
+        pays = settings.precision == "auto" and footprint.repays_bf16(self.devices[0])
+        bf16 = settings.precision == "bf16" or pays
         return Recipe(
             schedule,
             self.trainer.optimization,

@@ -69,6 +69,11 @@ class StackOptimizer:
             self._rate_share, rate = share, share * self._settings.learning_rate
             self._rate = self._rate.fill_(rate) if isinstance(self._rate, Tensor) else rate
 
+    def rates(self) -> list[float]:
+        """Each fold's, at its last step."""
+        rate = self._settings.learning_rate * self._rate_share
+        return [rate * own for own in self.lowered.flatten().tolist()]
+
     def state(self) -> dict[str, Tensor]:
         return {f"{name}.{i}": t for name, slot in self._slots.items() for i, t in enumerate(slot)}
 
