@@ -30,4 +30,4 @@ class TableDataModule(FoldDataModule):
 
     @cached_property
     def _has_gaps(self) -> bool:
-        return not self.values.sum().isfinite()
+        return not np.isfinite(self.problem.features.values.sum(dtype=np.float32))

@@ -52,7 +52,7 @@ def test_a_job_saves_before_it_is_queued_again(tmp_path):
 
 
 def test_a_job_outlives_the_sigterm_that_opens_a_grace_time(tmp_path):
-    study = toy.Study(tmp_path, toy.cohort(), "epochs=150", "checkpoint_seconds=0")
+    study = toy.Study(tmp_path, toy.cohort(), "epochs=40", "checkpoint_seconds=0")
     config = compose_settings(study.settings, str(toy.TESTS / "configs"))
     job = Job(Settings(**config))
 

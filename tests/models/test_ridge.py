@@ -46,6 +46,24 @@ def test_numbers_and_held_out_outputs_are_scikit_learns(shape):
         np.testing.assert_allclose(fitted.held_out.targets[held], expected, atol=5e-3)
 
 
+@pytest.mark.parametrize("shape", [(400, 150), (150, 400)])
+@pytest.mark.parametrize(("classes", "alpha"), [(None, "auto"), (2, "auto"), (None, 1e-2)])
+def test_a_subspace_gives_what_factorising_does(shape, classes, alpha, monkeypatch):
+    values, numbers, weights = linear_problem(shape)
+    targets = (numbers > np.quantile(numbers, 0.7)).astype(int) if classes else numbers
+    training = training_of(values, targets, classes, weights)
+    exact = Ridge(alpha).fit(training)
+    monkeypatch.setattr(ridge, "_MOST_FACTORISED", 100)
+    found = Ridge(alpha).fit(training)
+    assert found.chosen == exact.chosen
+    column = int(bool(classes))
+    for own, other in (
+        (found.held_out, exact.held_out),
+        [Ridge(alpha).predict(fitted.arrays, values + 1) for fitted in (found, exact)],
+    ):
+        np.testing.assert_allclose(own[column], other[column], atol=0.01 * other[column].std())
+
+
 @pytest.mark.parametrize("shape", ["tall", "wide"])
 def test_two_classes_are_ranked_as_scikit_learn_ranks_them(shape):
     values, numbers, _ = linear_problem(SHAPES[shape])

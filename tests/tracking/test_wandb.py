@@ -222,10 +222,12 @@ def test_its_own_variables_and_the_sweep_agents_null_are_honoured(tmp_path, monk
 
 
 def test_syncing_an_offline_run_sends_no_path(tmp_path, request):
-    study = toy.Study(tmp_path / "clinic", toy.cohort(), *OFFLINE, "model=ridge")
+    study = toy.Study(
+        tmp_path / "clinic", toy.cohort(), *OFFLINE, "model=ridge", "logger.models=true"
+    )
     study.train()
     server = request.getfixturevalue("server")
     (folder,) = study.run_dir.glob("tracking/study/wandb/offline-run-*")
     subprocess.run([sys.executable, "-m", "wandb", "sync", folder], check=True, cwd=tmp_path)
     assert b"held_out/accuracy/mean" in server.received
-    assert re.findall(rb".{0,200}clinic.{0,80}", server.received) == []
+    assert re.findall(b".{0,200}" + os.fsencode(tmp_path) + b".{0,80}", server.received) == []

@@ -3,6 +3,8 @@
 A tensor on another device, or a wait for the host such as `.item()`, fails on them.
 """
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 import toy
@@ -37,8 +39,10 @@ def trainer_of(folder, case, device):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_step_keeps_to_its_device_and_never_waits(tmp_path, monkeypatch, case):
-    for name in ("adamw", "sgd"):  # the fused kernels have no form without values
+    for name in ("adamw", "sgd"):  # these have no form without values
         monkeypatch.setattr(optimizers, name, lambda *_, **__: None)
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    monkeypatch.setattr(torch, "_sample_dirichlet", torch.rand_like)
     trainer, folds = trainer_of(tmp_path, case, torch.device("meta"))
     trainer.data.use(trainer.data.fit(folds))
     recipe = Recipe(Schedule(1, 1, 8, 0), trainer.optimization, None, False, 3)

@@ -54,7 +54,7 @@ class StackedLSTM(nn.Module):
         """`values` is (folds, batch, steps, width); a state is (directions, folds, batch, size)."""
 
         def both(name: str) -> list[Tensor]:
-            return [self.get_parameter(f"{name}_l{layer}{end}") for end in self._directions]
+            return [getattr(self, f"{name}_l{layer}{end}") for end in self._directions]
 
         weight, recurrent = torch.cat(both("weight_ih"), dim=1), torch.cat(both("weight_hh"))
         bias = weight.new_zeros(weight.shape[:2])
