@@ -32,7 +32,7 @@ from painnet.protocol.preparation import (
 )
 from painnet.protocol.preparation.extracting import can_embed_in_half
 from painnet.report.page import has_whole_report, write_report
-from painnet.report.terminal import describe_corpus, describe_left_out
+from painnet.report.terminal import describe_corpus, describe_left_out, describe_results
 from painnet.runs.claims import Shard
 from painnet.runs.folder import HALF, FinalModel, Result, RunFolder, TestedFold
 from painnet.runs.identity import CONTENT, Identity, identity_of
@@ -63,8 +63,6 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
         run.keep_settings(settings)
         if run.keep_metadata(corpus.samples):
             reporter.say("The samples' metadata has changed, so the breakdowns are drawn again.")
-        if not has_whole_report(run):
-            write_report(run)
         logger.catch_up(run, reporter)
     else:
         caveats = refuse_false_results(corpus, settings, reporter)
@@ -91,6 +89,9 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     later = [LeftOut(**item) for item in result.metrics["left_out"][len(corpus.left_out) :]]
     for line in [*result.metrics["notes"], *describe_left_out(later)]:
         reporter.say(line)
+    reporter.say(describe_results(result.metrics))
+    if not has_whole_report(run):
+        write_report(run)  # slow, and its files are each written whole, so it needs no lock
     return result
 
 
@@ -196,5 +197,4 @@ def _finish(
     if settings.permutations:  # the results need not wait for these
         places = run.permutations_path, workspace.with_name("permutations")
         write(permutations=permutation_test(prepared, order, settings, *places, reporter))
-    write_report(run)  # slow, and its files are each written whole, so it needs no lock
     return 0

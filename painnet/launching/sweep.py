@@ -10,7 +10,7 @@ from painnet.core.progress import Reporter
 from painnet.digests import digest
 from painnet.errors import PainnetError, listed
 from painnet.launching.slurm import submit
-from painnet.report.terminal import describe_results, describe_sweep
+from painnet.report.terminal import describe_sweep
 from painnet.runs.folder import Result
 from painnet.study import run_study
 
@@ -38,7 +38,6 @@ def run_sweep(
             continue
         if result is not None:
             results[title] = result
-            reporter.say(describe_results(result.metrics))
             reporter.say(f"Results are in {result.run_dir}")
     if len(results) > 1:
         reporter.say(describe_sweep([(title, result.metrics) for title, result in results.items()]))
