@@ -171,7 +171,7 @@ def test_opensignals_names_its_sensors_and_shows_lost_rows(tmp_path):
     device = {"sensor": ["EDABITREV"], "column": ["nSeq", "I1", "A3"], "sampling rate": 100}
     text = f"# OpenSignals Text File Format\n# {json.dumps({'mac': device})}\n# EndOfHeader\n"
     text += "".join(f"{n % 16}\t{int(n == 50)}\t{n}\t\n" for n in range(100) if n not in (15, 16))
-    file = read(tmp_path / "a.txt", text, trigger="I1")
+    file = read(tmp_path / "a.txt", text + "\t\t\t\n" * 2, trigger="I1")
     assert summary(file) == {"A3": (100, 100, "", "eda")}
     assert np.flatnonzero(np.isnan(file.signals["A3"].values)).tolist() == [15, 16]
     assert (0.5, 0.01, "1") in file.events
@@ -219,6 +219,8 @@ def test_an_empatica_folder_has_its_beats_and_tags(tmp_path):
     assert [(event.onset - UNIX, event.code) for event in file.events] == [(60, "1"), (180, "2")]
     assert np.flatnonzero(~np.isnan(file.signals["ibi"].values))[[0, -1]].tolist() == [80, 244]
     assert len(files_of(folder)) == 7
+    titled = read(tmp_path / "EDA.csv", "Session 1\n" + (folder / "EDA.csv").read_text())
+    assert list(titled.signals) == ["eda"]
     for name in ("IBI.csv", "tags.csv"):
         (folder / name).write_text("")
     assert np.isnan(read(folder).signals["ibi"].values).all()

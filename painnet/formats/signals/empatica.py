@@ -75,7 +75,12 @@ def _below_start_and_rate(sheet: Sheet, row: int, settings: SignalSettings) -> S
             values = sheet.numbers(name, _FIX)[row:]
             if len(values) < 3 or not (values[0] > 1e9 and 0 < values[1] <= _MOST_RATE):
                 raise sheet.fault(row, f"'{name}' lacks its start, its rate or values. {_FIX}")
-            signals[name] = Signal(values[2:], float(values[1]), float(values[0]))
+            # Above a single column may stand a title, which names no channel.
+            kind = kind_of(sheet.path.stem)
+            titled = len(sheet.columns) == 1 and kind_of(name) == "other" != kind
+            signals[kind if titled else name] = Signal(
+                values[2:], float(values[1]), float(values[0])
+            )
     return SignalFile(sheet.path, signals)
 
 

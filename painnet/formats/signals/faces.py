@@ -29,6 +29,8 @@ def read(path: Path, data: bytes, settings: SignalSettings) -> SignalFile:
     sheet = read_columns(path, data, ["frame"], lambda n: bool(kind_of(n)) or folded(n) in _OTHERS)
     fix = "Export it again."
     frames = sheet.numbers(sheet.require("frame", fix), fix)
+    if not np.isfinite(frames).all():
+        raise sheet.fault(int(np.isfinite(frames).argmin()), f"the frame has no number. {fix}")
     _, firsts, faces = np.unique(frames, return_index=True, return_counts=True)
     if np.mean(faces > 1) > 0.5:
         raise PainnetError(

@@ -38,7 +38,8 @@ def read(path: Path, data: bytes, settings: SignalSettings) -> SignalFile:
         assert header and rate > 0 and len(sensors) == len(names)
     except (ValueError, LookupError, TypeError, AttributeError, AssertionError):
         raise PainnetError(f"{path} has lost a part of its header. Export it again.") from None
-    sheet = read_headless(path, text[header.end() :], names, text.count("\n", 0, header.end()))
+    rows = re.sub(r"(?m)^\s+\Z", "", text[header.end() :])
+    sheet = read_headless(path, rows, names, text.count("\n", 0, header.end()))
     kinds = {
         name: next(
             (kind for start, kind in _KINDS.items() if f"{own}".upper().startswith(start)), None
