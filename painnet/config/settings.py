@@ -126,6 +126,7 @@ class Techniques(Checked):
     labels: dict[str | int, str] = {}
     same_people: bool = False
     init_from: str | None = None
+    init_rate: PositiveFloat | None = None
     callbacks: Section | None = None
     trainer: Section | None = None
     removed: Removals | None = None  # the study sets it

@@ -39,6 +39,7 @@ train_also: null  # finished runs whose corpora each fold also trains on, as in 
 labels: {}  # their labels in this study's terms, as in {hurt:pain}
 same_people: false  # true: a name means the same person there as here
 init_from: null  # a finished run whose final network each fold starts from
+init_rate: null  # share of the learning rate from there; null: 0.1, or 1 with a new head
 
 # Scoring. A finished run is scored again under these, and its models stay.
 positive: null  # the class to detect; null: of two, the one whose name says pain

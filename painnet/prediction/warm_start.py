@@ -19,6 +19,8 @@ from painnet.runs.trust import finished_run
 
 
 def starting_run(settings: Settings) -> RunFolder | None:
+    if settings.init_rate and not settings.init_from:
+        raise PainnetError("`init_rate` is for init_from. Leave it out.")
     return finished_run(Machine(run_dir=settings.init_from)) if settings.init_from else None
 
 

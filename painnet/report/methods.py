@@ -292,7 +292,9 @@ def _techniques(record: Record, settings: Section) -> list[str]:
             "without the people known to be its held-out ones. That data was never scored."
         )
     if settings.get("init_from"):
-        sentences.append("Each fold's network started from one trained on other people.")
+        share = settings.get("init_rate") or "0.1 (1 if its head was new)"
+        slower = f", at {share} times the learning rate" * (not record.metrics.get("own_steps"))
+        sentences.append(f"Each fold's network started from one trained on other people{slower}.")
     if callbacks := settings.get("callbacks"):
         sentences.append(f"Training ran under Lightning callbacks ({listed(callbacks, 20)}).")
     if baseline := settings.get("baseline"):

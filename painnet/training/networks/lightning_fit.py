@@ -59,7 +59,8 @@ def refuse_unheeded(settings: Settings, network: object, optimization: Optimizat
             "Write `import pytorch_lightning as L` in place of `import lightning as L`."
         )
     changed = optimization.model_dump(exclude_defaults=True, exclude=set(_FOR_ANY_MODULE))
-    for key in [*(f"model.{key}" for key in changed), *["ordinal"] * settings.ordinal]:
+    others = [key for key in ("ordinal", "init_rate") if getattr(settings, key)]
+    for key in [*(f"model.{key}" for key in changed), *others]:
         raise PainnetError(
             f"{key} would have no effect, since this LightningModule has its own loss and "
             "optimiser. Set it there."

@@ -40,7 +40,7 @@ from painnet.training.networks.stacking import (
     unstacked,
 )
 from painnet.training.networks.stages import Stage
-from painnet.training.networks.starting import starting_weights
+from painnet.training.networks.starting import at_starting_rate, starting_weights
 
 _NUMBERS_IN_PREDICTION_BATCH = 200_000
 
@@ -60,12 +60,15 @@ class StackTrainer:
         self.settings, self.task, self.device = settings, problem.task, device
         self.data = make_datamodule(settings, problem, device)
         self.blueprint = Blueprint.of(settings, self.data)
-        self.optimization, self.head = self.blueprint.optimization, self.blueprint.head(device)
+        self.head = self.blueprint.head(device)
         self.augment = Augmenter(settings, self.data) if settings.augment else None
         self.network = self.blueprint.network()
         check_outputs(self.network, self.blueprint)
         self._start = starting_weights(problem.start, self.network, self.blueprint)
         self._started(self.network)
+        if problem.start and not has_own_steps(self.network):
+            self.blueprint = at_starting_rate(self.blueprint, problem.start, settings.init_rate)
+        self.optimization = self.blueprint.optimization
         self.why_lightning = why_lightning(settings, self.network)
 
     def check_training(self) -> None:

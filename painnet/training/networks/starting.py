@@ -1,4 +1,4 @@
-"""Which of another run's weights a network starts from."""
+"""Which of another run's weights a network starts from, and how fast it leaves them."""
 
 import torch
 from torch import Tensor, nn
@@ -6,6 +6,14 @@ from torch import Tensor, nn
 from painnet.errors import PainnetError, listed
 from painnet.protocol.problem import Start
 from painnet.training.networks.blueprint import Blueprint
+
+_KEEPING_SHARE = 0.1  # at its full learning rate, a network forgets where it began
+
+
+def at_starting_rate(blueprint: Blueprint, start: Start, share: float | None) -> Blueprint:
+    share = share or (1 if start.new_head else _KEEPING_SHARE)
+    model = blueprint.model | {"learning_rate": share * blueprint.optimization.learning_rate}
+    return Blueprint(**blueprint.model_dump() | {"model": model})
 
 
 def starting_weights(
