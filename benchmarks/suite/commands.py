@@ -74,6 +74,7 @@ ARGUMENTS: dict[str, Callable[[Study, Path], list[str]]] = {
     "fuse": lambda s, folder: [str(s.run), str(s.other_run), f"run_dir={folder / 'run'}"],
     "report": lambda s, _: [str(s.run)],
     "status": lambda s, _: [str(s.run)],
+    "cache": lambda s, _: [str(s.cache)],
     "table": lambda s, folder: ["physio", "--rows=physio_svm_rbf", *s.data, *places(folder)],
     "upload": upload,
 }

@@ -13,7 +13,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from painnet.config.hydra_conventions import refuse_changes, refuse_hydra_key, refuse_shadowed
+from painnet.config.hydra_conventions import refuse_hydra_key, refuse_ignored
 from painnet.config.overrides import dotted, key_of, parse, quote_text, quoted
 from painnet.config.parts import CONFIGS, JOINED, import_path, with_id
 from painnet.config.settings import FURTHER_TRAINING_KEYS
@@ -76,23 +76,12 @@ def compose_settings(overrides: Sequence[str], config_dir: str | None = None) ->
     overrides.append(f"hydra.searchpath=[{','.join(quoted(f'file://{f}') for f in folders)}]")
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-            config = _compose_with_features(overrides)
-            if config_dir is not None:
-                _heed_own_files(overrides, config, folders[-1])
-            return with_trainer_resolved(config)
+            return with_trainer_resolved(_compose_with_features(overrides))
     except MissingConfigException as error:
         choice = (error.missing_cfg_file or "").replace("/", "=", 1)
         raise PainnetError(f"{choice} does not exist. {_offer(choice, error.options)}") from None
     except (HydraException, OmegaConfBaseException) as error:
         raise PainnetError(" ".join(str(error).split())) from None
-
-
-def _heed_own_files(overrides: list[str], config: dict[str, Any], config_dir: Path) -> None:
-    chosen = [o for o in overrides if key_of(o) in (*GROUPS, "hydra.searchpath")]
-    found, usual = (compose("config", own, return_hydra_config=True).hydra for own in (chosen, []))
-    refuse_changes(found, usual)
-    sets = [config["features"].get("_name_"), *config["features"].get("sets", ())]
-    refuse_shadowed({**found.runtime.choices, **{f"features@{n}": n for n in sets}}, config_dir)
 
 
 def _offer(choice: str, options: Sequence[str] | None) -> str:
@@ -242,6 +231,7 @@ def _compose(overrides: list[str]) -> dict[str, Any]:
         if unknown := re.match(r"Could not override '([^']+)'", str(error)):
             raise _unknown_key(unknown[1], overrides) from None
         raise
+    refuse_ignored(composed.hydra)
     choices = composed.hydra.runtime.choices
     job = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     config: Any = OmegaConf.to_container(job, resolve=True)
@@ -259,7 +249,7 @@ def _unknown_key(key: str, overrides: list[str]) -> PainnetError:
             "data.root needs a corpus that has files: add data=manifest, or another."
         )
     close = [_OTHER_NAMES[key]] if key in _OTHER_NAMES else []
-    close = close or difflib.get_close_matches(key, [*known, *GROUPS], n=1, cutoff=0.75)
     close = close or [name for name in known if name.endswith(f".{key}")]
+    close = close or difflib.get_close_matches(key, [*known, *GROUPS], n=1, cutoff=0.75)
     advice = f"Did you mean {close[0]}?" if close else "`--cfg job` lists the settings."
     return PainnetError(f"Unknown setting {key}. {advice}")

@@ -1,10 +1,12 @@
 """What Hydra's users write by habit: it works here, or is refused, and is never ignored."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
+from hydra import compose
+from omegaconf import DictConfig, OmegaConf
 
 from painnet.config.overrides import dotted
 from painnet.config.parts import CONFIGS
@@ -30,15 +32,27 @@ def refuse_hydra_key(key: str) -> None:
     )
 
 
-def refuse_changes(found: Any, usual: Any) -> None:
-    """Between the `hydra` sections with and without a user's files."""
-    ours, theirs = (dotted(dict(OmegaConf.to_container(own))) for own in (usual, found))  # type: ignore[arg-type]
-    for key, value in theirs.items():
-        if key.startswith(_ACTING) and ours.get(key) != value:
+def refuse_ignored(hydra: DictConfig) -> None:
+    """What a user's own files say, and Hydra would pass over."""
+    folders = [Path(own.removeprefix("file://")) for own in hydra.searchpath]
+    for folder in folders:
+        _refuse_shadowed(hydra.runtime.choices, folder)
+    for key, value in _acting(hydra).items() if folders else ():
+        if _usual().get(key) != value:
             refuse_hydra_key(f"hydra.{key}")
 
 
-def refuse_shadowed(choices: Mapping[str, str | None], config_dir: Path) -> None:
+def _acting(hydra: DictConfig) -> dict[str, Any]:
+    whole: Any = OmegaConf.to_container(hydra)
+    return {key: value for key, value in dotted(whole).items() if key.startswith(_ACTING)}
+
+
+@cache
+def _usual() -> dict[str, Any]:
+    return _acting(compose(return_hydra_config=True).hydra)
+
+
+def _refuse_shadowed(choices: Mapping[str, str | None], config_dir: Path) -> None:
     """Hydra would take painnet's file, and pass over the user's."""
     for key, choice in choices.items():
         name = f"{key.partition('@')[0]}/{choice}.yaml"

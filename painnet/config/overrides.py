@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,7 @@ def dotted(nested: dict[str, Any]) -> dict[str, Any]:
     return dict(leaves("", nested))
 
 
+@lru_cache(maxsize=1024)
 def parse(override: str) -> Any:
     try:
         return OverridesParser.create().parse_overrides([override])[0]

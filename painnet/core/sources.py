@@ -33,12 +33,20 @@ _SEEN: dict[str, tuple[object, bytes]] = {}
 
 def painnet_digest(skipped: Collection[str] = ()) -> str:
     """Of all of painnet's code that can affect a result, apart from the `skipped` packages."""
-    sources = {}
+    stamps = []
     for file in glob("**/*.py", root_dir=PACKAGE, recursive=True):  # noqa: PTH207 (it is quicker)
-        names = file.removesuffix(".py").split(os.sep)  # noqa: PTH206
-        if names[0] not in (*_NO_RESULTS, *skipped):
-            module = ".".join(["painnet", *names]).removesuffix(".__init__")
-            sources[module] = xxh3_128_hexdigest(_read(module, PACKAGE / file))
+        if file.removesuffix(".py").partition(os.sep)[0] not in (*_NO_RESULTS, *skipped):
+            found = os.stat(f"{PACKAGE}/{file}")  # noqa: PTH116
+            stamps.append((file, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return _digest_of(PACKAGE, tuple(stamps))
+
+
+@lru_cache(maxsize=4)
+def _digest_of(package: Path, stamps: tuple[tuple[str, int, int, int], ...]) -> str:
+    sources = {}
+    for file, *_ in stamps:
+        module = ".".join(["painnet", *Path(file).with_suffix("").parts]).removesuffix(".__init__")
+        sources[module] = xxh3_128_hexdigest(_read(module, package / file))
     return digest(sources)
 
 

@@ -4,6 +4,7 @@ import dis
 import inspect
 import pickle
 import types
+import weakref
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -60,6 +61,8 @@ class _Description:
             imported = [i.argval for i in dis.get_instructions(value) if i.opname == "IMPORT_NAME"]
             sources = [self._code_of(module) for module in imported if module]
             return [value.co_code, value.co_consts, value.co_names, sources]
+        if isinstance(value, weakref.ref):  # as a recurrent layer keeps to its weights
+            return [value()]
         if isinstance(value, partial):
             return [value.func, value.args, value.keywords]
         if isinstance(value, staticmethod | classmethod):

@@ -121,7 +121,12 @@ def test_every_config_composes(path):
         overrides += ["data=feature_table"] * (config.get("modality") == "table")
     overrides += ["model=vgg16_bilstm"] * (overrides == ["augment=faces"])
     settings = Settings(**compose_settings(overrides))
-    assert group == "experiment" or getattr(settings, group)["_name_"] == path.stem
+    if group == "callbacks":
+        assert list(settings.callbacks) == config.get("defaults", [path.stem])
+    elif group == "trainer":
+        assert settings.device == {"default": "auto", "gpu": "cuda"}.get(path.stem, path.stem)
+    else:
+        assert group == "experiment" or getattr(settings, group)["_name_"] == path.stem
 
 
 def test_cfg_shows_the_features_that_follow_from_the_model(capsys):

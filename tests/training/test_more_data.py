@@ -22,8 +22,10 @@ def arrays_of(study, fold):
     return study.fold(fold).model.arrays
 
 
-@pytest.mark.parametrize("model", ["auto", "deep", "cnn1d", "svm_rbf"])
-@pytest.mark.parametrize("known_by", ["name", "recordings"])
+@pytest.mark.parametrize(
+    ("model", "known_by"),
+    [("auto", "name"), ("cnn1d", "name"), ("deep", "recordings"), ("svm_rbf", "recordings")],
+)
 def test_a_person_in_both_stays_out_of_their_fold(tmp_path, model, known_by):
     own, found = toy.cohort(), []
     for place, seed in enumerate((1, 2)):

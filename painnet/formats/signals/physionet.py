@@ -28,21 +28,18 @@ def files_of(header: Path) -> list[Path]:
 def read(path: Path, settings: SignalSettings) -> SignalFile:
     name, events = str(path.absolute().with_suffix("")), []
     with reading(path, "a WFDB", "wfdb") as wfdb:
-        record = wfdb.rdrecord(name, smooth_frames=False)
+        record = wfdb.read_record(name, layout="expanded")
+        facts = record.metadata
+        labels = named_apart(own.name or "" for own in facts.signals)
         signals = {
-            label: Signal(values, float(record.fs * repeats), unit=unit or "", kind=_kind(label))
-            for label, values, repeats, unit in zip(
-                named_apart(own or "" for own in record.sig_name),
-                record.e_p_signal,
-                record.samps_per_frame,
-                record.units,
-                strict=True,
-            )
+            # A channel may have several values in each frame.
+            label: Signal(v, facts.fs * len(v) / facts.n_frames, 0, own.units or "", _kind(label))
+            for label, v, own in zip(labels, record.signals, facts.signals, strict=True)
         }
         if path.with_suffix(".atr").is_file():
-            marks = wfdb.rdann(name, "atr")
+            marks = wfdb.read_annotations(name, annotator="atr")
             events = [
-                Event(at / (marks.fs or record.fs), math.nan, note.strip("\0 ") or symbol)
+                Event(at / (marks.fs or facts.fs), math.nan, note.strip("\0 ") or symbol)
                 for at, symbol, note in zip(
                     marks.sample.tolist(), marks.symbol, marks.aux_note, strict=True
                 )

@@ -163,7 +163,7 @@ def test_one_backbone_pass_serves_all_folds_seeds_and_forms(small, tmp_path, see
     table = ["features=spectrogram_embeddings", "model=mlp", "seed=1"]
     settings = Settings(**compose_settings([*small[1:], *table]))
     features = prepare(read_corpus(settings), settings, Reporter()).problem.features
-    assert sum(seen) == 1 + 12 * 3
+    assert sum(seen) == 2 + 12 * 3  # it is loaded again, for the digest of its weights
     steps = fit(small, tmp_path)[1].problem.features.values
     for name, column in {
         "unit5_mean": steps[..., 5].mean(1),
