@@ -26,7 +26,7 @@ def process(arguments: Sequence[str] | None = None) -> int:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     ended: list[int] = []
     # Registered first, so that it runs last. Taking the libraries apart would cost a second more.
-    atexit.register(lambda: ended and _leave(ended[0]))
+    atexit.register(lambda: _leave(ended[0]) if ended else None)
     ended.append(status := main(arguments))
     if any(thread.name == ABANDONABLE for thread in threading.enumerate()) and status:
         _leave(status)  # a usual exit would wait for those threads

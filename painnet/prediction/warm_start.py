@@ -51,8 +51,8 @@ def with_start(
     )
     for cohort in cohorts:
         same = settings.same_people or people.is_named(cohort.people.corpus, settings.data)
-        seen = cohort.recognise(pd.Series(problem.subjects), problem.features, contents, same)
-        if seen := seen.keys() & set(problem.subjects):
+        found = cohort.recognise(pd.Series(problem.subjects), problem.features, contents, same)
+        if seen := found.keys() & set(problem.subjects):
             raise PainnetError(
                 f"{named} has seen {listed(sorted(seen))}, who could not count as unseen. "
                 "Leave them out with data.exclude_subjects, or use train_also."

@@ -77,7 +77,7 @@ def kfold(
     subjects: np.ndarray, seed: int, folds: FoldCount, spans: np.ndarray | None = None
 ) -> list[np.ndarray]:
     units = np.arange(len(subjects)) if spans is None else stretches(spans, folds)
-    _check_enough(folds, units.max() + 1, "samples" if spans is None else "runs of windows")
+    _check_enough(folds, int(units.max()) + 1, "samples" if spans is None else "runs of windows")
     order = np.random.default_rng(seed).permutation(units.max() + 1)
     return [np.flatnonzero(np.isin(units, own)) for own in np.array_split(order, folds)]
 

@@ -34,7 +34,7 @@ def read(path: Path, settings: SignalSettings) -> SignalFile:
         signals = {
             # A channel may have several values in each frame.
             label: Signal(v, facts.fs * len(v) / facts.n_frames, 0, own.units or "", _kind(label))
-            for label, v, own in zip(labels, record.signals, facts.signals, strict=True)
+            for label, v, own in zip(labels, record.signals.values, facts.signals, strict=True)
         }
         if path.with_suffix(".atr").is_file():
             marks = wfdb.read_annotations(name, annotator="atr")

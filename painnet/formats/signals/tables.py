@@ -46,7 +46,7 @@ def from_sheet(sheet: Sheet, settings: SignalSettings) -> SignalFile:
         fix = f"Write the time in seconds, or set {ignore_setting([clock])} and data.sampling_rate."
         times = seconds_of(sheet, clock, fix, unit)
         signals = on_clock(sheet, times, channels, units)
-        is_sure = not math.isnan(unit) or np.nanmin(times) > DATED
+        is_sure = not math.isnan(unit) or bool(np.nanmin(times) > DATED)
         scale, doubtful = _true_unit(sheet, clock, signals, is_sure, settings.sampling_rate)
         if scale != 1:
             signals = on_clock(sheet, times := times * scale, channels, units)

@@ -47,6 +47,10 @@ class Blueprint(Checked):
             seed=settings.seed,
         )
 
+    def changed(self, **fields: object) -> Self:
+        """`model_copy` would keep what was worked out from the old fields."""
+        return self.model_validate(self.model_dump() | fields)
+
     @property
     def task(self) -> Task:
         return Task(self.classes)

@@ -20,7 +20,6 @@ from painnet.training.networks.fold_stack import Listener, Recipe
 from painnet.training.networks.history import History
 from painnet.training.networks.stages import Stage
 
-_VALIDATION_LOSSES = ("val/loss", "val_loss")
 _KEY = "painnet"
 Weights = dict[str, Tensor]
 
@@ -99,12 +98,15 @@ class FoldProgress(Callback):
             self._validated = {name: own.clone() for name, own in module.state_dict().items()}
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        logged = [trainer.callback_metrics.get(name) for name in _VALIDATION_LOSSES]
-        validation = next((float(own) for own in logged if own is not None), None)
+        validation = _logged_loss(trainer, "val")
         if validation is None and self._recipe.patience:
-            raise PainnetError("`patience` needs a validation_step that logs val/loss or val_loss.")
+            raise PainnetError("`patience` needs val/loss or val_loss, logged in every epoch.")
         # A module that optimises by hand need return no loss.
-        training = float(torch.stack(self._losses).mean()) if self._losses else 0.0
+        training = (
+            float(torch.stack(self._losses).mean())
+            if self._losses
+            else _logged_loss(trainer, "train") or 0.0
+        )
         losses = np.array([[training], [math.nan if validation is None else validation]])
         self._losses.clear()
         if self._history.record(losses)[0] and self._recipe.patience:
@@ -153,6 +155,11 @@ class FoldProgress(Callback):
         if best != self._best_score and self._validated and not self._recipe.patience:
             self._best, self._best_score = self._validated, best
             self._best_epoch = len(self._history.losses)
+
+
+def _logged_loss(trainer: Trainer, part: str) -> float | None:
+    logged = [trainer.callback_metrics.get(f"{part}{joint}loss") for joint in "/_"]
+    return next((float(own) for own in logged if own is not None), None)
 
 
 def _monitors(trainer: Trainer) -> list[Any]:

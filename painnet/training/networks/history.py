@@ -58,6 +58,8 @@ class History:
         return {"epoch": epoch, "training_loss": training, "validation_loss": validation}
 
     def curve(self, fold: int) -> list[dict[str, object]]:
+        if not np.nan_to_num(self.losses[:, :, fold], nan=0).any() and self._finite[fold]:
+            return []  # a module that optimises by hand, and logs no loss
         return [
             self.point(fold, epoch) | {"kept": bool(epoch == self.best_epoch[fold])}
             for epoch in range(1, self.epochs[fold] + 1)

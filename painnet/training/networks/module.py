@@ -62,6 +62,8 @@ class NetworkModule(LightningModule):
             weights = None if weights is None else weights.to(self.device)[labels][None]
             loss = loss + objective(outputs, labels[None], weights, part == "train", *shares).mean()
         log(f"{part}/loss", loss, prog_bar=True)
+        if part == "val":  # the other spelling that callbacks are told to monitor
+            log("val_loss", loss, logger=False)
         if part != "train" and self.blueprint.classes:
             decided = objective.head.decide(objective.head.probabilities(outputs.cpu()))
             log(f"{part}/acc", (decided == labels.cpu().numpy()).mean().item())

@@ -104,7 +104,7 @@ class StackOptimizer:
                     fused=True,
                     weight_decay=settings.weight_decay,
                     momentum=settings.momentum,
-                    lr=self._rate,  # type: ignore[arg-type]
+                    lr=self._rate,
                     dampening=0,
                     nesterov=False,
                     maximize=False,

@@ -13,7 +13,7 @@ _KEEPING_SHARE = 0.1  # at its full learning rate, a network forgets where it be
 def at_starting_rate(blueprint: Blueprint, start: Start, share: float | None) -> Blueprint:
     share = share or (1 if start.new_head else _KEEPING_SHARE)
     model = blueprint.model | {"learning_rate": share * blueprint.optimization.learning_rate}
-    return Blueprint(**blueprint.model_dump() | {"model": model})
+    return blueprint.changed(model=model)
 
 
 def starting_weights(
@@ -41,7 +41,7 @@ def starting_weights(
 def _head(network: nn.Module, blueprint: Blueprint) -> set[str]:
     """The weights whose shape follows from the classes, or else those of the last layer."""
     more = [str(number) for number in range(blueprint.task.outputs + 3)]
-    state, wider = network.state_dict(), Blueprint(**blueprint.model_dump() | {"classes": more})
+    state, wider = network.state_dict(), blueprint.changed(classes=more)
     other = wider.network().state_dict()
     head = {name for name, own in state.items() if name in other and own.shape != other[name].shape}
     names = [name for name, _ in network.named_parameters()]
