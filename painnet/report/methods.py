@@ -251,7 +251,8 @@ def _training(record: Record, settings: Section) -> list[str]:
     sentences = [f"Training used {optimiser}{_values(recipe)}, and the loss on labels was {loss}."]
     if record.metrics.get("own_steps"):
         sentences = ["It was a LightningModule with its own steps, loss and optimiser."]
-    if patience or settings["validation"]:
+    validated = record.curves is not None and record.curves["validation_loss"].str.len().gt(0).any()
+    if patience or settings["validation"] or validated:
         share = settings["validation"] or USUAL_VALIDATION
         sentences.append(
             f"Each fold set aside {share:.0%} of its training subjects for validation."
