@@ -54,6 +54,22 @@ def test_graphs_change_nothing_and_dropout_ignores_the_stack(tmp_path, monkeypat
     np.testing.assert_allclose(alone, graphed, atol=2e-4)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        toy.VARIANTS["plateaus"],
+        ["model.schedule=cosine", "model.label_smoothing=0.1"],
+        ["callbacks=default"],
+        ["model=cnn1d", "model._target_=benchmarks.any_network.GRU"],
+    ],
+    ids=["plateaus", "cosine", "Lightning's loop", "vmap"],
+)
+def test_training_options_agree_with_a_cpu(tmp_path, settings):
+    settings = [*settings, *["model.dropout=0"] * ("model=cnn1d" not in settings)]
+    found = [probabilities(tmp_path / own, *settings, f"device={own}") for own in ("cpu", "cuda")]
+    np.testing.assert_allclose(*found, atol=2e-3)
+
+
 def waiting_for_the_host(outputs):
     return outputs * (outputs.abs().max().item() > 0)
 

@@ -24,6 +24,7 @@ CONTACT_SHEET = "face_crops.png"
 MOST_BYTES = 64 * 2**30
 
 _SHOWN_EVENLY, _SHOWN_REPAIRED = 210, 46
+_CLIPS_MEASURED = 8  # to tell how much the cache will take
 
 
 def face_features(
@@ -45,6 +46,7 @@ def face_features(
     """
     assert describe or cropping.frames
     crop_cache = extraction.cache.for_step(["face crops", asdict(cropping)])
+    sizes: list[int] = []
 
     def crop(clip: Clip) -> Arrays:
         crops = crop_video(clip.load(), cropping)
@@ -53,8 +55,18 @@ def face_features(
         strip = thumbnails(crops.pictures)
         return {"values": crops.pictures, "counts": crops.counts, "strip": strip}
 
+    def cached_crop(clip: Clip) -> Arrays:
+        arrays = crop_cache.fetch(clip.digest, lambda: _without_repeats(crop(clip)))
+        sizes.append(sum(own.nbytes for own in arrays.values()))
+        if len(sizes) == _CLIPS_MEASURED:
+            needed = np.mean(sizes) * len(corpus.samples)
+            crop_cache.require_room(needed, f"Caching the faces of {len(corpus.samples):,} clips")
+        if "order" in arrays:
+            arrays = dict(arrays, values=arrays["values"][arrays["order"]])
+        return {name: own for name, own in arrays.items() if name != "order"}
+
     def describe_one(clip: Clip) -> Described:
-        arrays = crop_cache.fetch(clip.digest, lambda: crop(clip)) if describe else crop(clip)
+        arrays = cached_crop(clip) if describe else crop(clip)
         if "reason" in arrays:
             return arrays["reason"].tobytes().decode()
         return arrays | {"values": describe(arrays["values"])} if describe else arrays
@@ -69,6 +81,19 @@ def face_features(
     for row, arrays in enumerate(described):
         gathered.add(row, arrays)
     return gathered.features()
+
+
+def _without_repeats(arrays: Arrays) -> Arrays:
+    """A short clip repeats its frames, and a still picture is all repeats."""
+    if (pictures := arrays.get("values")) is None:
+        return arrays
+    flat = pictures.reshape(len(pictures), -1)
+    is_new = np.r_[True, (flat[1:] != flat[:-1]).any(axis=1)]
+    return (
+        arrays
+        if is_new.all()
+        else arrays | {"values": pictures[is_new], "order": is_new.cumsum() - 1}
+    )
 
 
 class _Gathered:
