@@ -123,7 +123,8 @@ class Ridge(ClassicalModel):
         table, rows, arrays = training.table, training.rows, {}
         self._check_size(len(rows), table.values.shape[1])
         if self.degree:
-            values = training.values
+            is_whole = np.array_equal(rows, np.arange(len(table.values)))  # and so needs no copy
+            values = table.values if is_whole else training.values
             arrays["knots"] = rank_curves.fit_knots(values)
             table, rows = CleanedTable(self._inputs(values, arrays)), np.arange(len(rows))
         mean = table.combine(rows, weights[:, None])[0] / weights.sum()
