@@ -30,7 +30,7 @@ from painnet.protocol.preparation import (
     with_absolute_root,
     with_final_fold,
 )
-from painnet.protocol.preparation.extracting import can_embed_in_half
+from painnet.protocol.preparation.extracting import can_embed_in_half, without_oversized_sets
 from painnet.report.page import has_whole_report, write_report
 from painnet.report.terminal import describe_corpus, describe_left_out, describe_results
 from painnet.runs.claims import Shard
@@ -52,6 +52,7 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     logger = make_logger(settings)
     corpus, settings = remove_giveaways(read_corpus(settings), settings, reporter)
     reporter.say(describe_corpus(corpus))
+    settings = without_oversized_sets(settings, corpus, reporter)
     identity = identity_of(settings, corpus) | _of_other_runs(settings)
     run = RunFolder(settings.run_dir) if settings.run_dir else default_run(settings, identity)
     run.check_free_for(identity)

@@ -36,7 +36,8 @@ class About(BaseModel):
     search: dict[str, Any] = {}  # a model's usual search space
     one_cohort: bool = False  # a subject's name means one person, wherever the files lie
     splits_people: bool = False  # a protocol that trains on samples of the people it tests
-    embeds: bool = False  # a frozen image network computes these features
+    embeds: bool = False  # a frozen pretrained network computes these features
+    most_samples: dict[str, int] = {}  # past which a model goes without each of these feature sets
 
 
 @cache

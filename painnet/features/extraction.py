@@ -27,7 +27,7 @@ class Extraction:
     workers: int
     device: str  # as the user set it
     skip_bad: bool  # whether to leave out a sample that cannot be read
-    half_precision: bool = False  # whether a frozen image network may use it, on a GPU
+    half_precision: bool = False  # whether a frozen network may use it, on a GPU
 
     @classmethod
     def on(cls, machine: Machine, cache: Cache, reporter: Reporter, skip_bad: bool) -> Self:

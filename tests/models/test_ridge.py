@@ -1,5 +1,7 @@
 """Ridge regression, its curves and its calibration, against scikit-learn and SciPy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.polynomial.legendre import legval
@@ -62,6 +64,34 @@ def test_a_subspace_gives_what_factorising_does(shape, classes, alpha, monkeypat
         [Ridge(alpha).predict(fitted.arrays, values + 1) for fitted in (found, exact)],
     ):
         np.testing.assert_allclose(own[column], other[column], atol=0.01 * other[column].std())
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    ("shape", "classes"), [((200, 12), 3), ((60, 300), 3), ((300, 150), 2), ((1100, 1050), 3)]
+)
+def test_torch_solves_as_numpy_does(device, shape, classes, monkeypatch):
+    monkeypatch.setattr(ridge, "_MOST_FACTORISED", 100)
+    values, numbers, weights = linear_problem(shape)
+    training = training_of(
+        values, numbers.argsort().argsort() * classes // (shape[0] + 1), classes, weights
+    )
+    exact, found = (Ridge().fit(own) for own in (training, replace(training, device=device)))
+    assert found.chosen == exact.chosen
+    np.testing.assert_allclose(found.held_out[1], exact.held_out[1], atol=1e-3)
+    np.testing.assert_allclose(found.arrays["weights"], exact.arrays["weights"], atol=1e-3)
+
+
+def test_a_full_gpu_leaves_the_fit_to_the_host(monkeypatch):
+    import torch
+
+    def put(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(ridge.TorchAlgebra, "put", put)
+    training = training_of(*linear_problem((200, 12))[:2])
+    fitted = [Ridge().fit(own).arrays for own in (training, replace(training, device="cpu"))]
+    np.testing.assert_array_equal(*(own["weights"] for own in fitted))
 
 
 @pytest.mark.parametrize("shape", ["tall", "wide"])

@@ -9,6 +9,7 @@ rate: null  # Hz that sets the band heard; null: 16,000, or the lowest in a corp
 
 _about_:
   version: 1
+  embeds: true
   methods: >-
     Each sound was described by the mean and SD over time of the states of a pretrained speech
     encoder

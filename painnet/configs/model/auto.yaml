@@ -10,6 +10,7 @@ features:
 
 _about_:
   version: 1  # also raise it with that of ridge or boosted_trees
+  most_samples: {lbp_top: 20000}
   methods: >-
     painnet's automatic recipe, which rests on ridge regression
   details:

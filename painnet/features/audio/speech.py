@@ -27,7 +27,7 @@ def extract(
     from painnet.features.audio.speech_encoder import SpeechEncoder
 
     device = choose_device(extraction.device)
-    network = SpeechEncoder(encoder, layer, device)
+    network = SpeechEncoder(encoder, layer, device, extraction.half_precision)
 
     def describe(sounds: Iterable[Sound], rate: int) -> Iterator[np.ndarray]:
         return (network.summarise(sound.at_rate(rate), each_layer) for sound in sounds)
@@ -35,5 +35,6 @@ def extract(
     units = range(network.width * (network.layers if each_layer else 1))
     names = [f"speech{unit}.{name}" for name in ("mean", "sd") for unit in units]
     weights = network.fingerprint()
-    table = sound_table(corpus, extraction, describe, names, rate, device, weights)
+    recipe = weights + " in half precision" * network.in_half
+    table = sound_table(corpus, extraction, describe, names, rate, device, recipe)
     return replace(table, grouping=by_summary, weights=weights)

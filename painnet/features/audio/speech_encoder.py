@@ -1,6 +1,6 @@
 """Whisper's encoder and the wav2vec 2.0 family, frozen, and cut off after one layer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,11 @@ import numpy as np
 import torch
 import transformers
 from huggingface_hub import snapshot_download
-from torch.nn.functional import gelu
 
 from painnet.digests import digest
 from painnet.errors import PainnetError, listed
+from painnet.features.audio.whisper_layers import WhisperLayers, pad
+from painnet.features.lanes import Lanes
 from painnet.formats.sound import Sound
 
 _KINDS = ("whisper", "wav2vec2", "hubert", "wavlm")
@@ -29,9 +30,11 @@ _PAUSE_DECIBELS = 30  # below the loudest step
 
 
 class SpeechEncoder:
-    """Each sound passes through alone and unpadded, so nothing else can affect its result."""
+    """Each sound passes through alone, so no other can affect its result."""
 
-    def __init__(self, name: str, layer: int | None, device: torch.device) -> None:
+    def __init__(
+        self, name: str, layer: int | None, device: torch.device, half: bool = False
+    ) -> None:
         model, self._preprocess = _load(name)
         self._whisper = model.config.model_type == "whisper"
         self._network = model.encoder if self._whisper else model
@@ -42,7 +45,12 @@ class SpeechEncoder:
         del layers[len(layers) // 2 if layer is None else layer :]
         self.layers = max(len(layers), 1)
         self._network.eval().requires_grad_(False).to(device)
-        self._device = device
+        self._device, self._in_lanes = device, self._whisper and device.type == "cuda"
+        self.in_half = half and self._in_lanes
+        self._layers: Callable[[torch.Tensor], torch.Tensor]
+        self._layers = WhisperLayers(self._network, padded=self._in_lanes)
+        if self._in_lanes:
+            self._layers = Lanes(self._layers, device, half)
 
     def fingerprint(self) -> str:
         """A name or a folder may come to hold other weights, which must not get the old cache."""
@@ -73,23 +81,16 @@ class SpeechEncoder:
         mean, squares = sums / count
         return np.concatenate([mean, np.sqrt(np.maximum(squares - mean**2, 0))])
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def _states(self, piece: np.ndarray, rate: int) -> list[torch.Tensor]:
         inputs = self._preprocess(piece, sampling_rate=rate, padding="longest", return_tensors="pt")
-        heard = inputs[self._preprocess.model_input_names[0]].to(self._device, torch.float32)
-        network = self._network
-        if not self._whisper:
-            result = network(heard, output_hidden_states=True)
-            return [s[0] for s in (*result.hidden_states[:-1], result.last_hidden_state)]
-        # Whisper's own forward pass insists on 30 s, which for a short clip is mostly padding.
-        states = gelu(network.conv2(gelu(network.conv1(heard)))).transpose(1, 2)
-        states = states + network.embed_positions.weight[: states.shape[1]]
-        each = [states[0]]
-        for layer in network.layers:
-            states = layer(states, None)
-            states = states[0] if isinstance(states, tuple) else states
-            each.append(states[0])
-        return each
+        heard = inputs[self._preprocess.model_input_names[0]].float()
+        if self._whisper:
+            states = self._layers(pad(heard[0]) if self._in_lanes else heard[0])
+            return list(states[:, : (heard.shape[-1] + 1) // 2])
+        # Their first layer normalises over time, so these encoders take no padding.
+        result = self._network(heard.to(self._device), output_hidden_states=True)
+        return [s[0] for s in (*result.hidden_states[:-1], result.last_hidden_state)]
 
 
 def _powers(values: np.ndarray, step: int) -> np.ndarray:

@@ -13,8 +13,8 @@ from painnet.core.devices import borrowed, choose_device, keep_freed_memory
 from painnet.core.storage import Arrays
 from painnet.digests import digest
 from painnet.features.backbones.backbone import Backbone, weights_file
-from painnet.features.backbones.lanes import Lanes
 from painnet.features.extraction import Extraction
+from painnet.features.lanes import Lanes
 
 _PICTURES_AT_ONCE = {"cpu": 2, "cuda": 32}  # on a CPU, more would outgrow the caches
 
@@ -47,7 +47,11 @@ class Embedder:
 
     def __call__(self, pictures: np.ndarray) -> np.ndarray:
         """From one clip's uint8 (steps, channels, height, width) to float32 (steps, width)."""
-        return self._cache.fetch(digest(pictures), lambda: self._embed(pictures))["embeddings"]
+        # A short clip repeats its frames, and a still picture is all repeats.
+        is_new = np.r_[True, (pictures[1:] != pictures[:-1]).any(axis=(1, 2, 3))]
+        distinct = pictures[is_new]
+        found = self._cache.fetch(digest(distinct), lambda: self._embed(distinct))
+        return found["embeddings"][is_new.cumsum() - 1]
 
     def _backbone(self) -> Callable[[Tensor], Tensor]:
         keep_freed_memory()
@@ -58,9 +62,7 @@ class Embedder:
 
     def _embed(self, pictures: np.ndarray) -> Arrays:
         backbone = self._backbone()
-        # A short clip repeats its frames, and a still picture is all repeats.
-        is_new = np.r_[True, (pictures[1:] != pictures[:-1]).any(axis=(1, 2, 3))]
-        batches = torch.from_numpy(pictures[is_new]).split(_PICTURES_AT_ONCE[self._device.type])
+        batches = torch.from_numpy(pictures).split(_PICTURES_AT_ONCE[self._device.type])
         with nullcontext() if self.on_gpu else borrowed(self._device, self._workers):
             embeddings = np.concatenate([backbone(batch).numpy() for batch in batches])
-        return {"embeddings": embeddings[is_new.cumsum() - 1]}
+        return {"embeddings": embeddings}

@@ -32,6 +32,7 @@ class Training:
     threads: int = 1
     share: float = 1  # of the fold's training samples, where these are a balanced subset
     memo: dict[Any, Any] = field(default_factory=dict)  # work that the next model may reuse
+    device: str | None = None  # a GPU, where the table is large enough to repay one
 
     @property
     def values(self) -> np.ndarray:
@@ -75,6 +76,7 @@ class ClassicalModel(ABC):
     classifies = True
     regresses = True
     wants_standardised = True
+    uses_gpu = False
     weights_suffice = False  # true if weights alone make it predict a rare class as readily
 
     @abstractmethod

@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numba
 import numpy as np
-from scipy.linalg import solve_triangular
 
+from painnet.models.classical.algebra import Algebra, Matrix
 from painnet.models.classical.cleaned_table import CleanedTable
 
 # Past this many columns float32 halves the time, and the penalty dwarfs its rounding.
@@ -40,41 +40,43 @@ class ByColumns:
         weights: np.ndarray,
         mean: np.ndarray,
         groups: list[np.ndarray],
+        algebra: Algebra,
     ) -> None:
         kind = np.float32 if len(mean) > _MOST_IN_FLOAT64 else np.float64
-        self._groups, self._roots = groups, np.sqrt(weights)[:, None]
-        self._parts = [np.empty((len(group), len(mean) + 1), kind) for group in groups]
+        self._groups, self._roots, self._algebra = groups, np.sqrt(weights)[:, None], algebra
+        parts = [np.empty((len(group), len(mean) + 1), kind) for group in groups]
         squares = sum(
             _centre(table.values, rows[group], mean.astype(kind), self._roots[group, 0], part)
-            for group, part in zip(groups, self._parts, strict=True)
+            for group, part in zip(groups, parts, strict=True)
         )
         self.unit = max(squares / weights.sum(), 0.0) or 1.0
-        for part in self._parts:  # as long as the rest, so that the intercept is barely penalised
+        for part in parts:  # as long as the rest, so that the intercept is barely penalised
             part[:, -1] *= np.sqrt(self.unit)
         self._sides = [
             part.T @ (aims[group] * self._roots[group]).astype(kind)
-            for part, group in zip(self._parts, groups, strict=True)
+            for part, group in zip(parts, groups, strict=True)
         ]
-        self._side = np.asarray(sum(self._sides))
+        self._side, self._parts = np.asarray(sum(self._sides)), [*map(algebra.put, parts)]
 
     @cached_property
-    def _grams(self) -> list[np.ndarray]:
+    def _grams(self) -> list[Matrix]:
         return [part.T @ part for part in self._parts]
 
     @cached_property
-    def _gram(self) -> np.ndarray:
-        return np.asarray(sum(self._grams))
+    def _gram(self) -> Matrix:
+        return sum(self._grams)
 
     def held_out(self, alpha: float) -> np.ndarray:
         outputs = np.empty((len(self._roots), self._side.shape[1]))
         for group, part, gram, side in zip(
             self._groups, self._parts, self._grams, self._sides, strict=True
         ):
-            outputs[group] = part @ _solve(self._gram - gram, self._side - side, alpha)
+            slopes = self._algebra.solve(self._gram - gram, self._side - side, alpha)
+            outputs[group] = self._algebra.times(part, slopes)
         return outputs / self._roots
 
     def coefficients(self, alpha: float) -> np.ndarray:
-        return _solve(self._gram.copy(), self._side, alpha)[:-1].astype(float)
+        return self._algebra.solve(self._gram + 0, self._side, alpha)[:-1].astype(float)
 
 
 class BySubspace(ByColumns):
@@ -123,9 +125,9 @@ class BySubspace(ByColumns):
             weights = np.linalg.solve(systems, (self._basis @ sides).T[..., None])[..., 0].T
             descents = sides - alpha * self._basis.T @ weights
             for place, (part, image) in enumerate(zip(self._parts, self._images, strict=True)):
-                fitted = (image @ weights).astype(part.dtype)
+                fitted = (image @ weights).astype(self._side.dtype)
                 fitted[:, place] = 0
-                descents -= (fitted.T @ part).T
+                descents -= self._algebra.times(fitted.T, part).T
             errors = np.linalg.norm(descents, axis=0)
             if not (far := errors > _TOLERANCE * alpha * np.linalg.norm(weights, axis=0)).any():
                 return weights
@@ -136,9 +138,9 @@ class BySubspace(ByColumns):
         for _ in range(2):  # once leaves rounding behind
             directions = np.linalg.qr(directions - self._basis.T @ (self._basis @ directions))[0]
         self._basis = np.vstack([self._basis, directions.T])
-        narrow = directions.T.astype(self._parts[0].dtype, "C")
+        narrow = directions.T.astype(self._side.dtype, "C")
         self._images = [
-            np.hstack([image, (narrow @ part.T).T])
+            np.hstack([image, self._algebra.times(narrow, part.T).T])
             for image, part in zip(self._images, self._parts, strict=True)
         ]
 
@@ -154,9 +156,10 @@ class ByRows:
         weights: np.ndarray,
         mean: np.ndarray,
         groups: list[np.ndarray],
+        algebra: Algebra,
     ) -> None:
         self._table, self._rows, self._groups, self._mean = table, rows, groups, mean
-        gram = table.products(rows, rows)
+        self._algebra, gram = algebra, algebra.products(table, rows)
         with_mean = gram @ weights / weights.sum()
         gram -= with_mean[:, None]
         gram -= with_mean - np.average(with_mean, weights=weights)
@@ -165,18 +168,18 @@ class ByRows:
         self._roots = np.sqrt(weights)[:, None]
         gram *= self._roots
         gram *= self._roots.T
-        self._gram, self._aims = gram, aims * self._roots
+        self._gram, self._aims = algebra.put(gram), aims * self._roots
 
     def held_out(self, alpha: float) -> np.ndarray:
         outputs = np.empty_like(self._aims)
         for group in self._groups:
             rest = np.delete(np.arange(len(outputs)), group)
-            duals = _solve(self._gram[np.ix_(rest, rest)], self._aims[rest], alpha)
-            outputs[group] = self._gram[np.ix_(group, rest)] @ duals
+            duals = self._algebra.solve(self._gram[rest[:, None], rest], self._aims[rest], alpha)
+            outputs[group] = self._algebra.times(self._gram[group[:, None], rest], duals)
         return outputs / self._roots
 
     def coefficients(self, alpha: float) -> np.ndarray:
-        duals = self._roots * _solve(self._gram.copy(), self._aims, alpha)
+        duals = self._roots * self._algebra.solve(self._gram + 0, self._aims, alpha)
         return self._table.combine(self._rows, duals).T - np.outer(self._mean, duals.sum(axis=0))
 
 
@@ -193,17 +196,3 @@ def _centre(
             squares += value * value
         own[-1] = root
     return squares
-
-
-def _solve(gram: np.ndarray, sides: np.ndarray, alpha: float) -> np.ndarray:
-    """Overwrites `gram`."""
-    gram.flat[:: len(gram) + 1] += alpha
-    lower = _cholesky(gram)
-    half = solve_triangular(lower, sides, lower=True, check_finite=False)
-    return solve_triangular(lower, half, lower=True, trans="T", check_finite=False)
-
-
-@numba.njit(cache=True, nogil=True)
-def _cholesky(matrix: np.ndarray) -> np.ndarray:
-    """NumPy's would work in float64, and SciPy's keeps other folds' threads waiting."""
-    return np.linalg.cholesky(matrix.T)

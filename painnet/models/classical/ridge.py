@@ -1,7 +1,7 @@
 """Ridge regression on numbers or on class indicators, with its penalty chosen by subject."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from itertools import compress
 from typing import Annotated, Literal
@@ -13,6 +13,7 @@ from scipy.special import softmax
 from painnet.core.storage import Arrays
 from painnet.errors import PainnetError
 from painnet.models.classical import ClassicalModel, Fitted, Outputs, Training, rank_curves
+from painnet.models.classical.algebra import Algebra, TorchAlgebra
 from painnet.models.classical.calibration import fit_mixing, fit_scaling
 from painnet.models.classical.cleaned_table import CleanedTable, dot_products
 from painnet.models.classical.least_squares import ByColumns, ByRows, BySubspace, System
@@ -31,6 +32,7 @@ _UNTESTED_SHARPNESS = 4.0  # the logistic function's inverse slope at one half
 class Ridge(ClassicalModel):
     """With `degree`, an additive model: a polynomial of each column's rank."""
 
+    uses_gpu = True
     weights_suffice = True  # each class's bias is fitted on people whom the fit left out
 
     def __init__(
@@ -42,12 +44,19 @@ class Ridge(ClassicalModel):
         self.wants_standardised = degree is None
 
     def fit(self, training: Training) -> Fitted:
+        if training.device:
+            algebra = TorchAlgebra(training.device)
+            with suppress(*algebra.out_of_memory):
+                return self._fit(training, algebra)
+        return self._fit(training, Algebra())
+
+    def _fit(self, training: Training, algebra: Algebra) -> Fitted:
         weights = np.ones(len(training.rows)) if training.weights is None else training.weights
         classes = training.classes
         aims = np.eye(classes)[training.targets] if classes else training.targets[:, None]
         mean_aim = np.average(aims, axis=0, weights=weights)
         groups = training.groups(INNER_FOLDS)
-        system, mean, arrays = self._system(training, aims - mean_aim, weights, groups)
+        system, mean, arrays = self._system(training, aims - mean_aim, weights, groups, algebra)
         with self._solving():
             tested = cache(system.held_out) if len(groups) > 1 else None
             alpha, held_out = self._choose(
@@ -97,7 +106,7 @@ class Ridge(ClassicalModel):
         means, weights = aims.mean(axis=1), np.ones(len(first.rows))
         aims -= means[:, None]
         groups = subject_groups(first.subjects, weights, INNER_FOLDS, first.seed)
-        system, mean, arrays = self._system(first, aims.T, weights, groups)
+        system, mean, arrays = self._system(first, aims.T, weights, groups, Algebra())
         inputs = self._inputs(first.table.values[rows], arrays) - mean
         held_out = cache(lambda alpha: np.ascontiguousarray(system.held_out(alpha).T))
         predicted = cache(lambda alpha: (inputs @ system.coefficients(alpha)).T)
@@ -117,7 +126,12 @@ class Ridge(ClassicalModel):
                 yield Outputs.of_numbers(scores + means[place])
 
     def _system(
-        self, training: Training, aims: np.ndarray, weights: np.ndarray, groups: list[np.ndarray]
+        self,
+        training: Training,
+        aims: np.ndarray,
+        weights: np.ndarray,
+        groups: list[np.ndarray],
+        algebra: Algebra,
     ) -> tuple[System, np.ndarray, Arrays]:
         """Also the mean input, and the arrays that make inputs of values."""
         table, rows, arrays = training.table, training.rows, {}
@@ -132,7 +146,7 @@ class Ridge(ClassicalModel):
         one_output = aims.shape[1] == 1 or (aims.shape[1] == 2 and not aims.sum(1).round(9).any())
         if one_output and min(len(mean), len(rows)) > _MOST_FACTORISED:
             kind = BySubspace
-        return kind(table, rows, aims, weights, mean, groups), mean, arrays
+        return kind(table, rows, aims, weights, mean, groups, algebra), mean, arrays
 
     def _inputs(self, values: np.ndarray, arrays: Arrays) -> np.ndarray:
         return rank_curves.expand(values, arrays["knots"], self.degree) if self.degree else values

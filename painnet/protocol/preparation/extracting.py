@@ -34,6 +34,20 @@ def extract(corpus: Corpus, settings: Settings, section: Section, reporter: Repo
     return join(pieces, len(corpus.samples), section["of"], sets)
 
 
+def without_oversized_sets(settings: Settings, corpus: Corpus, reporter: Reporter) -> Settings:
+    """Decided before any is computed. A modality's only set stays, and is refused later."""
+    features, shares = settings.features, shares_of(corpus)
+    for name, most in about(settings.model).most_samples.items():
+        sets = sets_of(features)
+        modality = sets.get(name, {}).get("modality")
+        alike = [own for own in sets.values() if own["modality"] == modality]
+        if len(alike) > 1 and modality in shares and len(shares[modality].rows) > most:
+            reporter.say(f"Going without {name}, which is too wide for over {most:,} samples.")
+            del sets[name]
+            features = features | {"of": list(sets), "sets": sets}
+    return settings.model_copy(update={"features": features})
+
+
 def can_embed_in_half(settings: Settings) -> bool:
     sections = sets_of(settings.features).values()
     embeds = any(about(own).embeds and not own.get("tune_blocks") for own in sections)

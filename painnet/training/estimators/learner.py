@@ -1,6 +1,7 @@
 """The learner for classical models: each fold cleans its table and fits, in a thread of its own."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +33,7 @@ from painnet.training.contract import FoldModel, Predicted
 from painnet.training.estimators.foreign import ForeignEstimator
 
 _WORKING_BYTES = 6 * 2**30  # for all folds that are being fitted at once
+_FEWEST_NUMBERS_ON_GPU = 20_000_000  # a smaller table is fitted before a GPU has started
 _NUMBERS_IN_PREDICTION_BATCH = 2**23
 _MOST_ROWS_IN_PREDICTION_BATCH = 2048
 
@@ -196,6 +198,16 @@ class EstimatorLearner:
         workers = max(1, min(cores, jobs, room))
         return workers, cores // workers
 
+    @cached_property
+    def _device(self) -> str | None:
+        large = self.problem.features.values.size >= _FEWEST_NUMBERS_ON_GPU
+        if not (self.model.uses_gpu and large) or self.settings.first_device == "cpu":
+            return None
+        from painnet.core.devices import choose_device  # torch takes seconds to import
+
+        device = choose_device(self.settings.first_device)
+        return str(device) if device.type == "cuda" else None
+
     def _predict(self, arrays: Arrays, rows: np.ndarray) -> Outputs:
         present = arrays["classes"]
         if len(present) == 1:
@@ -291,6 +303,7 @@ class EstimatorLearner:
                     threads,
                     share,
                     memo if share == 1 else {},
+                    self._device,
                 )
             )
         return _Subsets(present, subsets, trainings)

@@ -157,6 +157,23 @@ def test_speech_states_are_those_of_the_librarys_own_forward_pass(encoder):
     torch.testing.assert_close(ours[-1], outputs.hidden_states[1][0])
 
 
+@pytest.mark.parametrize("frames", [5, 100, 137])
+def test_padding_changes_no_step_of_whisper_and_needs_no_wait_on_a_gpu(frames):
+    import torch
+    from transformers import WhisperConfig, WhisperModel
+
+    from painnet.features.audio.whisper_layers import WhisperLayers, pad
+
+    sizes = {"d_model": 12, "encoder_layers": 2, "decoder_layers": 1, "encoder_ffn_dim": 8}
+    network = (
+        WhisperModel(WhisperConfig(**sizes, init_std=0.3)).encoder.eval().requires_grad_(False)
+    )
+    mels = torch.randn(80, frames)
+    plain, padded = WhisperLayers(network, False)(mels), WhisperLayers(network, True)(pad(mels))
+    torch.testing.assert_close(padded[:, : (frames + 1) // 2], plain, atol=1e-4, rtol=1e-4)
+    assert WhisperLayers(network.to("meta"), True).halved()(pad(mels).to("meta")).is_meta
+
+
 def test_each_layer_is_summarised_without_the_pauses(encoder):
     import torch
 
@@ -202,3 +219,5 @@ def test_a_gpu_gives_the_same_speech_features(folder, encoder):
     expected = table(folder, *speech, "device=cpu")
     shutil.rmtree(folder.parent / "cache")
     np.testing.assert_allclose(table(folder, *speech, "device=cuda"), expected, atol=0.02)
+    halved = table(folder, *speech, "device=cuda", "+half_embeddings=true")
+    np.testing.assert_allclose(halved, expected, atol=0.05)

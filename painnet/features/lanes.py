@@ -1,4 +1,4 @@
-"""A frozen backbone on a GPU, which several threads use at once.
+"""A frozen network on a GPU, which several threads use at once.
 
 One clip is too little to fill a GPU. But in half precision, a picture's embedding depends on its
 place in a batch, so clips cannot share one. Instead, each replays a CUDA graph on its own stream.
@@ -8,19 +8,21 @@ import copy
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from painnet.core.cuda_graphs import record
 from painnet.core.devices import without_tf32
-from painnet.features.backbones.backbone import Backbone
 
 _LANES = 4
+_MOST_ERROR = 0.02  # of a replayed embedding, as a share of the exact one's length
 
 
 class Lanes:
-    def __init__(self, backbone: Backbone, device: torch.device, half: bool) -> None:
+    def __init__(self, backbone: Any, device: torch.device, half: bool) -> None:
+        """`backbone` is a module of one tensor, whose `halved` gives it half precision."""
         self._device, self._exact = device, backbone.to(device)
         self._backbone = copy.deepcopy(backbone).halved() if half else backbone
         self._alone = threading.Lock()
@@ -54,7 +56,9 @@ class Lanes:
                 with suppress(RuntimeError):  # not every timm model can be halved and recorded
                     for lane in lanes:
                         lane.record(self._backbone, pictures)
-                    replayable = True
+                    exact = self._exact(pictures.to(self._device)).cpu()
+                    error = (lanes[0](pictures) - exact).norm()
+                    replayable = bool(error <= _MOST_ERROR * exact.norm())
                 self._replayable[pictures.shape] = replayable
             finally:
                 for lane in lanes:
@@ -66,7 +70,7 @@ class _Lane:
         self._stream, self._pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
         self._graphs: dict[torch.Size, tuple[Tensor, torch.cuda.CUDAGraph, Tensor]] = {}
 
-    def record(self, backbone: Backbone, pictures: Tensor) -> None:
+    def record(self, backbone: Any, pictures: Tensor) -> None:
         inputs = pictures.to(self._stream.device)
         graph, outputs = record(lambda: backbone(inputs), self._stream, self._pool)
         self._graphs[pictures.shape] = inputs, graph, outputs
