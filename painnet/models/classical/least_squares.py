@@ -11,7 +11,8 @@ from painnet.models.classical.cleaned_table import CleanedTable
 
 # Past this many columns float32 halves the time, and the penalty dwarfs its rounding.
 _MOST_IN_FLOAT64 = 1024
-_TOLERANCE = 3e-3  # a bound on the coefficients' relative error; the true one is far smaller
+# Bounds on the coefficients' relative error. The true one is far smaller.
+_TOLERANCE, _ROUGH_TOLERANCE = 3e-3, 3e-2
 _MOST_DIRECTIONS = 400
 
 
@@ -20,8 +21,8 @@ class System(Protocol):
 
     unit: float  # a row's mean squared distance from the mean row
 
-    def held_out(self, alpha: float) -> np.ndarray:
-        """Each row's outputs by a fit to the other groups."""
+    def held_out(self, alpha: float, rough: bool = False) -> np.ndarray:
+        """Each row's outputs by a fit to the other groups. `rough` suffices to rank penalties."""
         ...
 
     def coefficients(self, alpha: float) -> np.ndarray:
@@ -66,7 +67,7 @@ class ByColumns:
     def _gram(self) -> Matrix:
         return sum(self._grams)
 
-    def held_out(self, alpha: float) -> np.ndarray:
+    def held_out(self, alpha: float, rough: bool = False) -> np.ndarray:
         outputs = np.empty((len(self._roots), self._side.shape[1]))
         for group, part, gram, side in zip(
             self._groups, self._parts, self._grams, self._sides, strict=True
@@ -90,59 +91,65 @@ class BySubspace(ByColumns):
         """Of two classes' centred indicators, one is the other's negative."""
         super().__init__(table, rows, aims[:, -1:], *rest)
         self._signs = np.array([-1.0, 1.0][-aims.shape[1] :])
-        self._basis = np.empty((0, len(self._side)))
-        self._images = [np.empty((len(part), 0)) for part in self._parts]  # of the basis
-        self._solved: dict[float, np.ndarray | None] = {}
+        self._targets = np.hstack([*(self._side - own for own in self._sides), self._side])
+        # Rows are filled as directions are found.
+        self._count, room = 0, _MOST_DIRECTIONS + len(self._parts) + 1
+        self._basis = np.empty((room, len(self._side)))
+        self._images = [np.empty((room, len(part))) for part in self._parts]
+        self._products = np.empty((len(self._parts), room, room))  # of each group's images
+        self._solved: dict[tuple[float, float], np.ndarray | None] = {}
 
-    def held_out(self, alpha: float) -> np.ndarray:
-        if (weights := self._weights(alpha)) is None:
+    def held_out(self, alpha: float, rough: bool = False) -> np.ndarray:
+        if (weights := self._weights(alpha, _ROUGH_TOLERANCE if rough else _TOLERANCE)) is None:
             return super().held_out(alpha) * self._signs
         outputs = np.empty((len(self._roots), 1))
-        for place, (group, image) in enumerate(zip(self._groups, self._images, strict=True)):
-            outputs[group] = image[:, : len(weights)] @ weights[:, place, None]
+        for own, group, image in zip(weights, self._groups, self._images, strict=False):
+            outputs[group, 0] = own @ image[: len(own)]
         return outputs / self._roots * self._signs
 
     def coefficients(self, alpha: float) -> np.ndarray:
-        if (weights := self._weights(alpha)) is None:
+        if (weights := self._weights(alpha, _TOLERANCE)) is None:
             return super().coefficients(alpha) * self._signs
-        return (self._basis[: len(weights), :-1].T @ weights[:, -1:]) * self._signs
+        return np.outer(weights[-1] @ self._basis[: weights.shape[1], :-1], self._signs)
 
-    def _weights(self, alpha: float) -> np.ndarray | None:
-        """On the basis: a column for the fit without each group, then one for all the rows.
+    def _weights(self, alpha: float, tolerance: float) -> np.ndarray | None:
+        """On the basis: a row for the fit without each group, then one for all the rows.
 
         None if the penalty is so small that factorising is quicker.
         """
-        if alpha not in self._solved:
-            self._solved[alpha] = self._descend(alpha)
-        return self._solved[alpha]
+        if (alpha, tolerance) not in self._solved:
+            self._solved[alpha, tolerance] = self._descend(alpha, tolerance)
+        return self._solved[alpha, tolerance]
 
-    def _descend(self, alpha: float) -> np.ndarray | None:
-        sides = np.hstack([*(self._side - side for side in self._sides), self._side]).astype(float)
-        while len(self._basis) <= _MOST_DIRECTIONS:
-            grams = [image.T @ image for image in self._images]
-            whole = sum(grams) + alpha * np.eye(len(self._basis))
-            systems = np.stack([*(whole - gram for gram in grams), whole])
-            weights = np.linalg.solve(systems, (self._basis @ sides).T[..., None])[..., 0].T
-            descents = sides - alpha * self._basis.T @ weights
-            for place, (part, image) in enumerate(zip(self._parts, self._images, strict=True)):
-                fitted = (image @ weights).astype(self._side.dtype)
-                fitted[:, place] = 0
-                descents -= self._algebra.times(fitted.T, part).T
-            errors = np.linalg.norm(descents, axis=0)
-            if not (far := errors > _TOLERANCE * alpha * np.linalg.norm(weights, axis=0)).any():
+    def _descend(self, alpha: float, tolerance: float) -> np.ndarray | None:
+        sides = self._targets.T.astype(float)
+        while (count := self._count) <= _MOST_DIRECTIONS:
+            basis, products = self._basis[:count], self._products[:, :count, :count]
+            whole = products.sum(axis=0) + alpha * np.eye(count)
+            systems = np.concatenate([whole - products, whole[None]])
+            weights: np.ndarray = np.linalg.solve(systems, (sides @ basis.T)[..., None])[..., 0]
+            descents = sides - alpha * weights @ basis
+            for place, part in enumerate(self._parts if count else ()):
+                fitted = (weights @ self._images[place][:count]).astype(self._side.dtype)
+                fitted[place] = 0
+                descents -= self._algebra.times(fitted, part)
+            errors, sizes = np.linalg.norm(descents, axis=1), np.linalg.norm(weights, axis=1)
+            if not (far := errors > tolerance * alpha * sizes).any():
                 return weights
-            self._extend(descents[:, far])
+            self._extend(descents[far])
         return None
 
     def _extend(self, directions: np.ndarray) -> None:
+        basis = self._basis[: self._count]
         for _ in range(2):  # once leaves rounding behind
-            directions = np.linalg.qr(directions - self._basis.T @ (self._basis @ directions))[0]
-        self._basis = np.vstack([self._basis, directions.T])
-        narrow = directions.T.astype(self._side.dtype, "C")
-        self._images = [
-            np.hstack([image, self._algebra.times(narrow, part.T).T])
-            for image, part in zip(self._images, self._parts, strict=True)
-        ]
+            directions = np.linalg.qr((directions - directions @ basis.T @ basis).T)[0].T
+        new = slice(self._count, count := self._count + len(directions))
+        self._basis[new], self._count = directions, count
+        narrow = directions.astype(self._side.dtype, "C")
+        for part, image, products in zip(self._parts, self._images, self._products, strict=True):
+            image[new] = self._algebra.times(narrow, part.T)
+            products[new, :count] = image[new] @ image[:count].T
+            products[:count, new] = products[new, :count].T
 
 
 class ByRows:
@@ -170,7 +177,7 @@ class ByRows:
         gram *= self._roots.T
         self._gram, self._aims = algebra.put(gram), aims * self._roots
 
-    def held_out(self, alpha: float) -> np.ndarray:
+    def held_out(self, alpha: float, rough: bool = False) -> np.ndarray:
         outputs = np.empty_like(self._aims)
         for group in self._groups:
             rest = np.delete(np.arange(len(outputs)), group)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import compress
 from typing import Annotated, Literal
 
@@ -58,10 +58,12 @@ class Ridge(ClassicalModel):
         groups = training.groups(INNER_FOLDS)
         system, mean, arrays = self._system(training, aims - mean_aim, weights, groups, algebra)
         with self._solving():
-            tested = cache(system.held_out) if len(groups) > 1 else None
+            tested = cache(partial(system.held_out, rough=True)) if len(groups) > 1 else None
             alpha, held_out = self._choose(
                 system.unit, tested, aims - mean_aim, weights, bool(classes)
             )
+            if tested and isinstance(system, BySubspace):
+                held_out = system.held_out(alpha)
             slopes = system.coefficients(alpha)
         # The last row holds the intercepts.
         linear = np.vstack([slopes, mean_aim - mean @ slopes])
