@@ -15,6 +15,7 @@ from painnet.config.settings import Settings
 from painnet.core.progress import Reporter
 from painnet.core.storage import DamagedFile, read_json, write_atomically
 from painnet.corpora.corpus import Corpus, LeftOut
+from painnet.corpora.remembering import Remembered
 from painnet.digests import digest
 from painnet.evaluation.verdict import with_verdict
 from painnet.prediction.card import each_set, make_card
@@ -50,7 +51,8 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     """Train whatever the run folder still lacks. None if other shards have yet to finish."""
     settings = with_absolute_root(settings).model_copy(update={"removed": None})
     logger = make_logger(settings)
-    corpus, settings = remove_giveaways(read_corpus(settings), settings, reporter)
+    remembered = Remembered(read_corpus(settings))
+    corpus, settings = remove_giveaways(remembered.corpus, settings, reporter)
     reporter.say(describe_corpus(corpus))
     settings = without_oversized_sets(settings, corpus, reporter)
     identity = identity_of(settings, corpus) | _of_other_runs(settings)
@@ -68,6 +70,7 @@ def run_study(settings: Settings, reporter: Reporter) -> Result | None:
     else:
         caveats = refuse_false_results(corpus, settings, reporter)
         prepared = prepare(corpus, settings, reporter)
+        remembered.forget()
         prepared = replace(prepared, caveats=prepared.caveats + caveats)
         prepared, seen = with_start(prepared, corpus, settings)
         prepared, others = with_other_corpora(prepared, corpus, settings, reporter)
