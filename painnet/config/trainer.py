@@ -47,8 +47,6 @@ def with_trainer_resolved(config: dict[str, Any]) -> dict[str, Any]:
     for name, callback in callbacks.items():
         if not isinstance(callback, dict) or TARGET not in callback:
             raise PainnetError(f"callbacks.{name} needs a _target_, which names its class.")
-        # The same classes, under the name of Lightning's other package.
-        callback[TARGET] = callback[TARGET].replace("lightning.pytorch.", "pytorch_lightning.")
     return config | {"trainer": trainer or None, "callbacks": callbacks or None}
 
 

@@ -1,4 +1,4 @@
-"""Keeping a small corpus's recordings in memory, while the checks and each feature set read them."""
+"""Keeping a small corpus in memory, while the checks and each feature set read it."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -230,3 +230,20 @@ def test_trainer_settings_that_a_stack_knows_are_its_own():
 def test_no_setting_is_ignored(tmp_path, settings, model, said):
     with pytest.raises(PainnetError, match=said):
         train_own(toy.Study(tmp_path, toy.cohort()), *settings, model=model)
+
+
+def test_a_module_of_lightnings_other_package_trains_alike(tmp_path):
+    import lightning
+
+    hooks = ("forward", "training_step", "validation_step", "configure_optimizers")
+    kind = type("Other", (lightning.LightningModule,), {name: vars(Own)[name] for name in hooks})
+
+    def other(input_shape, outputs):
+        module = kind()
+        module.layers = Own(input_shape, outputs).layers
+        return module
+
+    studies = [toy.Study(tmp_path / name, toy.cohort(), "callbacks=default") for name in "ab"]
+    for study, model in zip(studies, (Own, other), strict=True):
+        train_own(study, model=model)
+    assert studies[0].predictions() == studies[1].predictions()

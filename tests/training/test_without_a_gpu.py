@@ -52,6 +52,10 @@ def test_a_step_keeps_to_its_device_and_never_waits(tmp_path, monkeypatch, case)
         module = FoldStack(network, stage, folds, inputs, recipe, Stop(), None)
         module._take_step(torch.zeros(FOLDS, 8, dtype=torch.int64, device="meta"))
         assert module.loss_sum.is_meta
+    # Predicting, as `predict` and `explain` do it, waits for the host only at its end.
+    trainer.data.use(trainer.data.fit(folds[:1]))
+    for rows, _ in trainer.data.padded_batches([folds[0].test], 7):
+        assert trainer._predictor(trainer.data.inputs(rows, training=False)).is_meta
 
 
 @pytest.mark.parametrize("model", toy.NETWORKS)
@@ -65,3 +69,35 @@ def test_a_stacks_cuda_branches_give_the_right_shape(tmp_path, model, training):
         inputs = torch.empty(FOLDS * 8, *trainer.data.input_shape, device="cuda")
         outputs = torch.func.functional_call(network, on_gpu, inputs)
     assert (outputs.device.type, outputs.shape) == ("cuda", (FOLDS * 8, 3))
+
+
+def test_the_gpus_analysis_of_sound_keeps_to_its_device():
+    from painnet.features.audio import frames
+
+    layout, meta = frames.layout_at(16_000), torch.device("meta")
+    widths = frames.MFCCS, frames.LEVELS, layout.bark.shape[1]
+    tables = [torch.empty(8, width, device=meta) for width in widths]
+    samples = torch.zeros(7 * layout.hop + layout.window).numpy()
+    frames._Analyser(16_000, 8, meta)(samples, *tables)
+    assert [table.shape for table in tables] == [(8, width) for width in widths]
+
+
+@pytest.mark.parametrize("use", ["embedding", "stages", "tuning"])
+def test_a_backbone_keeps_to_its_device(tmp_path, use):
+    import timm
+    from safetensors.torch import save_file
+
+    from painnet.features.backbones.backbone import Backbone
+    from painnet.features.backbones.face_maps import StageBackbone
+    from painnet.features.backbones.tuning import Tunable
+
+    save_file(timm.create_model("test_resnet").state_dict(), file := tmp_path / "own.safetensors")
+    backbone = (StageBackbone if use == "stages" else Backbone)("test_resnet", file, 32)
+    if use == "tuning":
+        backbone = Tunable(backbone, 1, 0.01).backbone
+    else:
+        backbone.halved()
+    pictures = torch.empty(4, 3, 20, 20, dtype=torch.uint8, device="meta")
+    embeddings = backbone.to("meta")(pictures)
+    assert (embeddings.is_meta, embeddings.dtype, len(embeddings)) == (True, torch.float32, 4)
+    assert embeddings.requires_grad == (use == "tuning")

@@ -54,9 +54,9 @@ class Log(NamedTuple):
 
 
 def code_key(code: str) -> str:
-    """The same for `2` and `2.0`, or `Heat` and `heat`."""
+    """The same for `2` and `2.0`, or `Heat.` and `heat`."""
     number = number_in(code)
-    return folded(code) if number is None else repr(number + 0.0)
+    return folded(code).removesuffix(".") if number is None else repr(number + 0.0)
 
 
 def rules_of(setting: Rules | None) -> dict[str, Rule]:

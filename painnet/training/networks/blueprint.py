@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningModule
 from torch import nn
 
 from painnet.config.parts import TARGET
@@ -18,6 +17,7 @@ from painnet.errors import PainnetError
 from painnet.protocol.levels import ranks_of
 from painnet.protocol.task import Task
 from painnet.training.networks.heads import Head, OrdinalHead
+from painnet.training.networks.lightning_packages import overrides
 from painnet.training.networks.optimizers import Optimization
 
 _NEVER_PASSED_ON = ("optimizer", "learning_rate", "weight_decay", "momentum", "clip_norm")
@@ -101,6 +101,4 @@ def read_model(section: Section) -> "tuple[Optimization, partial[Any]]":
 
 
 def has_own_steps(network: object) -> bool:
-    """Of a module, or of its class."""
-    step = getattr(network if inspect.isclass(network) else type(network), "training_step", None)
-    return step not in (None, LightningModule.training_step)
+    return overrides(network, "training_step")

@@ -64,6 +64,7 @@ class FoldProgress(Callback):
         self._recipe, self._path, self._stop, self._listener = recipe, path, stop, listener
         self._due, self._saving = time.monotonic() + recipe.checkpoint_seconds, False
         self._losses: list[Tensor] = []
+        self._respells = False
         self._validated: Weights = {}
         self._best: Weights = {}
         self._best_score: float | None = None
@@ -96,6 +97,13 @@ class FoldProgress(Callback):
         self._follow_checkpoints(trainer)
         if not place and (self._recipe.patience or _monitors(trainer)):
             self._validated = {name: own.clone() for name, own in module.state_dict().items()}
+
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        """painnet's callbacks watch `val/loss`, which many modules spell otherwise."""
+        metrics = trainer.callback_metrics
+        self._respells |= "val/loss" not in metrics and "val_loss" in metrics
+        if self._respells:
+            metrics["val/loss"] = metrics["val_loss"]
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         validation = _logged_loss(trainer, "val")

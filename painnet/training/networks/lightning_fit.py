@@ -10,10 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint, ModelSummary, ProgressBar
-from pytorch_lightning.loggers import CSVLogger
-from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 from pytorch_lightning.utilities.seed import isolate_rng
 
 from painnet.config.objects import build
@@ -28,6 +24,7 @@ from painnet.training.networks.blueprint import has_own_steps
 from painnet.training.networks.fold_progress import FoldProgress, Stopped, read_progress
 from painnet.training.networks.fold_stack import Listener, Recipe, default_generator
 from painnet.training.networks.history import History
+from painnet.training.networks.lightning_packages import named_for, overrides, package_of
 from painnet.training.networks.module import NetworkModule
 from painnet.training.networks.optimizers import Optimization
 from painnet.training.networks.stack_fit import quiet_lightning
@@ -53,11 +50,8 @@ def refuse_unheeded(settings: Settings, network: object, optimization: Optimizat
         raise PainnetError(f"`adapt` needs the fold stack, but {why_lightning(settings, network)}.")
     if not has_own_steps(network):
         return
-    if not isinstance(network, LightningModule):
-        raise PainnetError(
-            "The model has a training_step, but is no pytorch_lightning.LightningModule. "
-            "Write `import pytorch_lightning as L` in place of `import lightning as L`."
-        )
+    if not isinstance(network, package_of(network).LightningModule):
+        raise PainnetError("The model has a training_step, but is no LightningModule.")
     changed = optimization.model_dump(exclude_defaults=True, exclude=set(_FOR_ANY_MODULE))
     others = [key for key in ("ordinal", "init_rate") if getattr(settings, key)]
     for key in [*(f"model.{key}" for key in changed), *others]:
@@ -68,10 +62,10 @@ def refuse_unheeded(settings: Settings, network: object, optimization: Optimizat
 
 
 def reads_validation(settings: Settings, network: object) -> bool:
-    step = getattr(type(network), "validation_step", None)
-    if has_own_steps(network) and step is not LightningModule.validation_step:
+    if has_own_steps(network) and overrides(network, "validation_step"):
         return True
-    return any(getattr(callback, "monitor", None) for callback in _callbacks(settings))
+    callbacks = _callbacks(settings, package_of(network))
+    return any(getattr(callback, "monitor", None) for callback in callbacks)
 
 
 def fit_fold(
@@ -86,6 +80,8 @@ def fit_fold(
 ) -> dict[Stage, History]:
     """Leave the fold's final weights in `module`, saving beside `path` on the way."""
     stages = module.stages if isinstance(module, NetworkModule) else [Stage.PREDICTION]
+    package = package_of(module)
+    errors = package.utilities.exceptions
     histories = read_progress(path, recipe.patience, listener.say)
     name = ("final" if fold.final else f"fold-{fold.number}") + f"-{fold.member}" * bool(
         fold.member
@@ -93,33 +89,40 @@ def fit_fold(
     for stage in stages[max(len(histories) - 1, 0) :]:
         if isinstance(module, NetworkModule):
             module.stages = [stage]
+            module.weights_of_parts = {"train": data.class_weights, "val": data.validation_weights}
         folder = path.parent / LIGHTNING_FILES / name / (stage if stage != stages[-1] else "")
         with deferred_stop() as stop, quiet_lightning(), isolate_rng(include_cuda=False):
-            progress = FoldProgress(fold, stage, stages, histories, recipe, path, stop, listener)
+            following = type("FoldProgress", (FoldProgress, package.Callback), {})
+            progress = following(fold, stage, stages, histories, recipe, path, stop, listener)
             _seed(recipe.schedule.seed)
             try:
-                trainer = _trainer(settings, recipe, progress, folder, name, device)
+                trainer = _trainer(package, settings, recipe, progress, folder, name, device)
                 batches = _Batches(data, fold, recipe, trainer, device)
-                data.train_dataloader = lambda batches=batches: batches  # type: ignore[method-assign,misc]
-                with suppress(Stopped, SIGTERMException):
+                with suppress(Stopped, errors.SIGTERMException):
                     resumed = progress.resumed_from
                     trainer.fit(
-                        module.train(), datamodule=data, ckpt_path=resumed, weights_only=True
+                        module.train(),
+                        batches,
+                        data.val_dataloader(),
+                        ckpt_path=resumed,
+                        weights_only=True,
                     )
-            except MisconfigurationException as error:
+            except errors.MisconfigurationException as error:
                 raise PainnetError(f"Lightning refuses these settings: {error}") from None
     return histories
 
 
-def _callbacks(settings: Settings) -> list[Callback]:
-    built = {key: build(f"callbacks.{key}", own) for key, own in (settings.callbacks or {}).items()}
+def _callbacks(settings: Settings, package: Any) -> list[Any]:
+    named = named_for(package, settings.callbacks or {})
+    built = {key: build(f"callbacks.{key}", own) for key, own in named.items()}
     for key, callback in built.items():
-        if not isinstance(callback, Callback):
-            raise PainnetError(f"callbacks.{key} is no pytorch_lightning.Callback.")
+        if not isinstance(callback, package.Callback):
+            raise PainnetError(f"callbacks.{key} is no {package.__name__}.Callback.")
     return list(built.values())
 
 
 def _trainer(
+    package: Any,
     settings: Settings,
     recipe: Recipe,
     progress: Callback,
@@ -127,9 +130,10 @@ def _trainer(
     name: str,
     device: torch.device,
 ) -> Trainer:
-    callbacks, given = _callbacks(settings), build("trainer", settings.trainer or {})
+    callbacks, kinds = _callbacks(settings, package), package.callbacks
+    given = build("trainer", named_for(package, settings.trainer or {}))
     for callback in callbacks:
-        if isinstance(callback, ModelCheckpoint):  # no fold may find another's best
+        if isinstance(callback, kinds.ModelCheckpoint):  # no fold may find another's best
             callback.dirpath = str(Path(callback.dirpath, name) if callback.dirpath else folder)
 
     def has(kind: type) -> bool:
@@ -137,15 +141,15 @@ def _trainer(
 
     usual = {
         "precision": "bf16-mixed" if recipe.bf16 else "32-true",
-        "logger": CSVLogger(folder, name=""),
-        "enable_checkpointing": has(ModelCheckpoint),
-        "enable_progress_bar": has(ProgressBar),
-        "enable_model_summary": has(ModelSummary),
+        "logger": package.loggers.CSVLogger(folder, name=""),
+        "enable_checkpointing": has(kinds.ModelCheckpoint),
+        "enable_progress_bar": has(kinds.ProgressBar),
+        "enable_model_summary": has(kinds.ModelSummary),
         "num_sanity_val_steps": 0,
-        "plugins": [LightningEnvironment()],
+        "plugins": [package.plugins.environments.LightningEnvironment()],
     }
     schedule: Schedule = recipe.schedule
-    return Trainer(
+    trainer: Trainer = package.Trainer(
         accelerator=device.type,
         devices=[device.index] if device.type == "cuda" else 1,
         max_epochs=schedule.epochs,
@@ -155,6 +159,7 @@ def _trainer(
         default_root_dir=folder,
         **usual | given,
     )
+    return trainer
 
 
 class _Batches:

@@ -29,6 +29,7 @@ class NetworkModule(LightningModule):
         self.optimization = self.blueprint.optimization
         self.network: nn.Module = self.blueprint.network(member)
         self.stages = stages_of(self.network)  # their losses are added
+        self.weights_of_parts: dict[str, Tensor | None] = {}  # where no data module has them
         self._objectives: dict[torch.device, Objective] = {}
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -58,7 +59,8 @@ class NetworkModule(LightningModule):
             outputs, objective = self(inputs).float(), self._objective
         if Stage.PREDICTION in self.stages:
             name = {"train": "class_weights", "val": "validation_weights"}.get(part, "")
-            weights = getattr(getattr(self.trainer, "datamodule", None), name, None)
+            data = getattr(self.trainer, "datamodule", None)
+            weights = getattr(data, name, self.weights_of_parts.get(part))
             weights = None if weights is None else weights.to(self.device)[labels][None]
             loss = loss + objective(outputs, labels[None], weights, part == "train", *shares).mean()
         log(f"{part}/loss", loss, prog_bar=True)

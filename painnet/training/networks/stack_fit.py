@@ -83,13 +83,14 @@ def _trainer(device: torch.device, checkpointer: Callback) -> Trainer:
 @contextmanager
 def quiet_lightning() -> Iterator[None]:
     """Its advice is about loaders and devices that the user does not control."""
-    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    names = "pytorch_lightning", "lightning_fabric", "lightning.pytorch", "lightning.fabric"
+    loggers = [logging.getLogger(name) for name in names]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+            warnings.filterwarnings("ignore", module="|".join(names))
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):
