@@ -4,6 +4,7 @@ import inspect
 import random
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -146,7 +147,9 @@ def _trainer(
         "enable_progress_bar": has(kinds.ProgressBar),
         "enable_model_summary": has(kinds.ModelSummary),
         "num_sanity_val_steps": 0,
-        "plugins": [package.plugins.environments.LightningEnvironment()],
+        "plugins": [
+            import_module(f"{package.__name__}.plugins.environments").LightningEnvironment()
+        ],
     }
     schedule: Schedule = recipe.schedule
     trainer: Trainer = package.Trainer(
