@@ -51,9 +51,9 @@ def map_in_threads[Item, Outcome](
 
 
 def as_finished[Item, Outcome](
-    function: Callable[[Item], Outcome], items: Sequence[Item], workers: int
+    function: Callable[[Item], Outcome], items: Sequence[Item], workers: int, blas_threads: int = 1
 ) -> Iterator[Outcome]:
-    """Run `workers` jobs at a time, on one core each, and yield outcomes as they come.
+    """Run `workers` jobs at a time, and yield outcomes as they come.
 
     A thread pool joins its threads on exit, and a fit inside a library cannot be stopped.
     """
@@ -77,7 +77,7 @@ def as_finished[Item, Outcome](
                 finished.put(error)
                 return
 
-    with libraries.select(user_api="blas").limit(limits=1):
+    with libraries.select(user_api="blas").limit(limits=blas_threads):
         try:
             for _ in range(min(workers, len(items))):
                 threading.Thread(target=work, name=ABANDONABLE, daemon=True).start()

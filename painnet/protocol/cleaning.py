@@ -15,6 +15,7 @@ from painnet.corpora.corpus import LeftOut
 
 MOST_MISSING = 0.25
 _COLUMNS_AT_ONCE = 256
+_MOST_WIDENED = 2**28  # numbers, which take 2 GB in float64
 _MOST_FOLDS_AT_ONCE, _NUMBERS_AT_ONCE = 64, 2**22
 
 
@@ -60,11 +61,12 @@ class Cleanings:
 
 
 def filled_and_scaled(values: np.ndarray, cleaning: Arrays, scale: bool) -> np.ndarray:
-    """The kept columns in float64. `values` may be overwritten."""
+    """The kept columns in float64, unless they are very many. `values` may be overwritten."""
     kept = np.flatnonzero(cleaning["factor"])
     if not len(kept) == len(cleaning["factor"]) == values.shape[1]:
         values = values.take(kept, axis=1)
-    values = np.ascontiguousarray(values, np.float64)
+    narrow = values.dtype == np.float32 and values.size > _MOST_WIDENED
+    values = np.ascontiguousarray(values, np.float32 if narrow else np.float64)
     median, factor, offset = (
         cleaning[name][kept].astype(np.float64).reshape(len(kept))
         for name in ("median", "factor", "offset")

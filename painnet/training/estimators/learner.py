@@ -121,7 +121,7 @@ class EstimatorLearner:
             return self.fit_fold(waiting[place], threads, cleaning)
 
         with reporter.progress("Fitting", len(folds), before) as advance:
-            for model in as_finished(fit_one, range(len(waiting)), workers):
+            for model in as_finished(fit_one, range(len(waiting)), workers, self._blas_threads):
                 yield model
                 advance(1)
 
@@ -197,6 +197,12 @@ class EstimatorLearner:
         room = int(min(_WORKING_BYTES, free_memory()) // each)
         workers = max(1, min(cores, jobs, room))
         return workers, cores // workers
+
+    @property
+    def _blas_threads(self) -> int:
+        """All, where folds fit one at a time. By size alone, so that resuming rounds alike."""
+        alone = 2 * self.model.working_bytes(*self.whole.values.shape) > _WORKING_BYTES
+        return count_cores(self.settings.workers) if alone else 1
 
     @cached_property
     def _device(self) -> str | None:
