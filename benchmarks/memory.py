@@ -11,8 +11,8 @@ SAMPLES, COLUMNS = 48_000, 311
 STUDY = f"""
 import os, resource, sys, time
 import numpy as np, painnet
-from painnet.training.networks.checkpoints import Checkpointer
-from painnet.training.networks import checkpoints
+from painnet.training.networks.checkpointer import Checkpointer
+from painnet.training.networks import checkpointer
 os.environ["PAINNET_REPORT"] = "off"
 spent = [0.0]
 def timed(function):
@@ -22,7 +22,7 @@ def timed(function):
         spent[0] += time.perf_counter() - began
     return call
 Checkpointer.save = timed(Checkpointer.save)
-checkpoints.write_arrays = timed(checkpoints.write_arrays)
+checkpointer.write_arrays = timed(checkpointer.write_arrays)
 rows = np.arange({SAMPLES})
 values = np.random.default_rng(0).normal(size=({SAMPLES}, {COLUMNS}))
 corpus = painnet.corpus_from_table(values, rows % 40, rows // 40 % 2)

@@ -8,9 +8,9 @@ from painnet.config.overrides import key_of
 from painnet.config.settings import USUAL_VALIDATION, Settings, check
 from painnet.core.progress import Reporter, Terminal
 from painnet.corpora.corpus import Corpus
-from painnet.datamodules.augmentation import Augmenter
+from painnet.datamodules.augmentation import Augmenter, refuse_mixup
 from painnet.datamodules.choice import balanced, make_datamodule
-from painnet.datamodules.one_fold import SubjectDataModule, refuse_mixup
+from painnet.datamodules.one_fold import SubjectDataModule
 from painnet.errors import PainnetError, listed
 from painnet.protocol.preparation import Prepared, prepare, read_corpus, with_absolute_root
 from painnet.protocol.splits import Fold

@@ -110,3 +110,10 @@ def _channel_owners(data: FoldDataModule) -> np.ndarray:
             "features have one. Set augment.channel_dropout=0."
         )
     return owners
+
+
+def refuse_mixup(augment: Augmenter | None) -> None:
+    if augment and augment.strengths.mixup:
+        raise PainnetError(
+            "Mixup blends two labels, and these batches are (inputs, labels). Set augment.mixup=0."
+        )

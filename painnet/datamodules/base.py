@@ -6,19 +6,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningDataModule
 from torch import Tensor
 
 from painnet.core.storage import Arrays
 from painnet.corpora.corpus import LeftOut
 from painnet.datamodules.residence import on_device
-from painnet.datamodules.schedule import Epochs
 from painnet.protocol.balancing import class_weights
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
 
 
-class FoldDataModule(LightningDataModule, ABC):
+class FoldDataModule(ABC):
     """Rows come as (folds, batch), and inputs as (folds × batch, …).
 
     What a fold fitted is applied to its batch, so the data is never copied for a fold.
@@ -27,14 +25,12 @@ class FoldDataModule(LightningDataModule, ABC):
     form: ClassVar[str]  # what it serves, in the words of `datamodules.augmentation`
 
     def __init__(self, problem: Problem, device: torch.device, balance_classes: bool) -> None:
-        super().__init__()
         self.problem = problem
         self.device = device
         self.balance_classes = balance_classes and problem.task.classes is not None
         self.values = self.resident(problem.features.values)
         self.targets = torch.tensor(problem.targets, device=device)
         self.fitted: dict[str, Tensor] = {}
-        self.epochs: Epochs | None = None
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -90,9 +86,6 @@ class FoldDataModule(LightningDataModule, ABC):
             )
             for name in all_fitted[0]
         }
-
-    def train_dataloader(self) -> Epochs | None:
-        return self.epochs
 
     def inputs(self, rows: Tensor, training: bool) -> Tensor:
         batch = self.values.index_select(0, rows.reshape(-1)).unflatten(0, rows.shape)

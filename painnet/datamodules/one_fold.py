@@ -11,7 +11,6 @@ from torch.utils.data import DataLoader, Dataset
 from painnet.core.storage import Arrays
 from painnet.datamodules.augmentation import Augmenter
 from painnet.datamodules.base import FoldDataModule
-from painnet.errors import PainnetError
 from painnet.protocol.splits import Fold
 
 Batch = tuple[Tensor, ...]
@@ -86,10 +85,3 @@ class _Samples(Dataset[Batch]):
     def __getitems__(self, places: Sequence[int]) -> list[Batch]:
         batch = self._owner.batch(self._rows[list(places)], self._training)
         return list(zip(*batch, strict=True))
-
-
-def refuse_mixup(augment: Augmenter | None) -> None:
-    if augment and augment.strengths.mixup:
-        raise PainnetError(
-            "Mixup blends two labels, and these batches are (inputs, labels). Set augment.mixup=0."
-        )

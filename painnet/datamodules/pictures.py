@@ -10,7 +10,6 @@ from torch import Tensor
 
 from painnet.core.storage import Arrays
 from painnet.datamodules.base import FoldDataModule
-from painnet.datamodules.schedule import Epoch
 from painnet.features.backbones.augmentation import augment
 from painnet.features.backbones.forms import Pictures
 
@@ -41,10 +40,6 @@ class PictureDataModule(FoldDataModule):
 
     def scale(self, batch: Tensor, training: bool) -> Tensor:
         return batch
-
-    def transfer_batch_to_device(self, batch: Epoch, device: torch.device, _: int) -> Epoch:
-        """Lightning's copy could still be under way when another stream reads the rows."""
-        return batch._replace(rows=batch.rows.to(device))
 
     def inputs(self, rows: Tensor, training: bool) -> Tensor:
         if not rows.is_cuda:

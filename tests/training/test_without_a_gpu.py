@@ -17,7 +17,8 @@ from painnet.core.progress import Reporter
 from painnet.datamodules.schedule import Schedule
 from painnet.protocol.preparation import prepare, read_corpus
 from painnet.training.networks import optimizers
-from painnet.training.networks.fold_stack import FoldStack, Recipe, StackInputs
+from painnet.training.networks.fold_stack import FoldStack
+from painnet.training.networks.recipe import Recipe, StackInputs
 from painnet.training.networks.stack_trainer import StackTrainer
 from painnet.training.networks.stages import stages_of
 

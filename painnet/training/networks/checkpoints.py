@@ -1,17 +1,9 @@
-"""A stack's checkpoint: reading it, dividing it, and writing it while training goes on."""
+"""A stack's checkpoint: where it lies, reading it, and dividing it."""
 
-import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
-
-from pytorch_lightning import Callback
 
 from painnet.core.storage import Arrays, DamagedFile, read_arrays, write_arrays
-
-# Training waits only while its state is copied. That may take this share of its time.
-_MOST_SHARE_OF_TIME = 0.03
 
 
 def read_checkpoint(path: Path, say: Callable[[str], None]) -> tuple[Arrays, float]:
@@ -42,35 +34,5 @@ def divide_checkpoint(path: Path, members: list[int], parts: dict[Path, list[int
         write_arrays(part_path, own, facts | {"folds": [facts["folds"][i] for i in places]})
 
 
-class Checkpointer(Callback):
-    """Saves at the end of an epoch, once `seconds` have passed, without waiting for the disk."""
-
-    def __init__(self, path: Path, seconds: float) -> None:
-        self.snapshot: Callable[[], tuple[Arrays, dict[str, Any]]]
-        self._path, self._seconds = path, seconds
-        self._due = time.monotonic() + seconds
-        self._writer = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
-
-    def on_train_batch_end(self, *_: Any) -> None:
-        busy = self._writing is not None and not self._writing.done()
-        if not self._seconds or (time.monotonic() >= self._due and not busy):
-            self.save()
-
-    def save(self) -> None:
-        self.wait()
-        began = time.monotonic()
-        arrays, facts = self.snapshot()
-        now = time.monotonic()
-        self._due = now + max(self._seconds, (now - began) / _MOST_SHARE_OF_TIME)
-        self._writing = self._writer.submit(write_arrays, self._path, arrays, facts)
-
-    def wait(self) -> None:
-        """Until the last checkpoint is on disk. Raises what writing it raised."""
-        writing, self._writing = self._writing, None
-        if writing is not None:
-            writing.result()
-
-    def close(self) -> None:
-        self._writer.shutdown()
-        self.wait()
+def lightning_checkpoint(path: Path) -> Path:
+    return path.with_suffix(".ckpt")

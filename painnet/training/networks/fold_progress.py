@@ -16,8 +16,9 @@ from painnet.core.interruption import Stop
 from painnet.core.storage import write_arrays, writing
 from painnet.errors import PainnetError
 from painnet.protocol.splits import Fold
-from painnet.training.networks.fold_stack import Listener, Recipe
+from painnet.training.networks.checkpoints import lightning_checkpoint
 from painnet.training.networks.history import History
+from painnet.training.networks.recipe import Listener, Recipe
 from painnet.training.networks.stages import Stage
 
 _KEY = "painnet"
@@ -26,10 +27,6 @@ Weights = dict[str, Tensor]
 
 class Stopped(Exception):
     """Leaves Lightning's loop at once. The fold goes on from the start of an epoch."""
-
-
-def lightning_checkpoint(path: Path) -> Path:
-    return path.with_suffix(".ckpt")
 
 
 def read_progress(

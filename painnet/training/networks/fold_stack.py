@@ -1,8 +1,7 @@
 """The LightningModule that trains many folds at once, through one stage."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,62 +10,19 @@ from torch import Tensor, nn
 
 from painnet.core.cuda_graphs import NotReplayable
 from painnet.core.interruption import Stop
-from painnet.core.progress import Advance, CurvePoint
 from painnet.core.storage import Arrays, nest
-from painnet.datamodules.augmentation import Augmenter
-from painnet.datamodules.base import FoldDataModule
-from painnet.datamodules.schedule import Epoch, Schedule, micro_batches
+from painnet.datamodules.schedule import Epoch, micro_batches
 from painnet.protocol.splits import Fold
 from painnet.training.networks.graphed_step import GraphedStep, Step
 from painnet.training.networks.history import History
-from painnet.training.networks.objective import Objective
-from painnet.training.networks.optimizers import Optimization, StackOptimizer
+from painnet.training.networks.optimizers import StackOptimizer
+from painnet.training.networks.recipe import Listener, Recipe, StackInputs
 from painnet.training.networks.stacked_layers import StackedBatchNorm
 from painnet.training.networks.stacking import by_fold
-from painnet.training.networks.stages import Stage, reconstruction_losses, stages_of
+from painnet.training.networks.stages import Stage, reconstruction_losses
 
 # Without gradients, this many batches take no more memory than one training step.
 _BATCHES_IN_EVALUATION = 2
-
-
-@dataclass(frozen=True)
-class Recipe:
-    schedule: Schedule
-    optimization: Optimization
-    patience: int | None
-    bf16: bool
-    checkpoint_seconds: float
-    adaptation: "Recipe | None" = None
-
-    def by_stage(self, network: nn.Module) -> "dict[Stage, Recipe]":
-        last = {Stage.ADAPTATION: self.adaptation} if self.adaptation else {}
-        return dict.fromkeys(stages_of(network), self) | last
-
-    @property
-    def steps(self) -> int:
-        return self.schedule.epochs * self.schedule.steps
-
-    @property
-    def batches_in_step(self) -> int:
-        """The schedule's batch is all of them together. Batch normalisation needs two samples."""
-        return min(self.optimization.accumulate, self.schedule.batch_size // 2)
-
-
-@dataclass(frozen=True)
-class StackInputs:
-    """What a stack learns from, on its device."""
-
-    data: FoldDataModule
-    augment: Augmenter | None
-    objective: Objective
-    graph_safe: bool
-
-
-@dataclass(frozen=True)
-class Listener:
-    advance: Advance  # by steps of single folds
-    epoch: Callable[[list[CurvePoint]], None]
-    say: Callable[[str], None]
 
 
 class FoldStack(LightningModule):
@@ -112,6 +68,10 @@ class FoldStack(LightningModule):
     def finished(self) -> bool:
         epochs_done = len(self.history.losses)
         return epochs_done == self.recipe.schedule.epochs or not self.history.active.any()
+
+    def transfer_batch_to_device(self, batch: Epoch, device: torch.device, _: int) -> Epoch:
+        """Lightning's copy could still be under way when another stream reads the rows."""
+        return batch._replace(rows=batch.rows.to(device))
 
     def configure_optimizers(self) -> None:
         """`self.optimizer` is stepped by hand."""
@@ -261,16 +221,6 @@ def _freeze_statistics(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.modules.batchnorm._BatchNorm | StackedBatchNorm):
             module.eval()
-
-
-def is_graph_safe(network: nn.Module) -> bool:
-    """A subclass with a `forward` of its own must say so itself."""
-    for owner in (network, *type(network).__mro__):
-        if "graph_safe" in vars(owner):
-            return bool(network.graph_safe)
-        if "forward" in vars(owner):
-            break
-    return False
 
 
 def default_generator(device: torch.device) -> torch.Generator:

@@ -84,8 +84,10 @@ class Footprint:
             return False
         return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
-    def repays_workers(self, device: torch.device, folds: int, schedule: Schedule) -> bool:
-        step = self.operations / _OPERATIONS_A_SECOND[device.type]
+    def repays_workers(
+        self, device: torch.device, folds: int, schedule: Schedule, overhead: float
+    ) -> bool:
+        step = overhead + self.operations / _OPERATIONS_A_SECOND[device.type]
         step += self.bytes / _BYTES_A_SECOND[device.type]
         return folds * schedule.epochs * schedule.steps * step > _SECONDS_WORTH_WORKERS
 

@@ -24,17 +24,17 @@ from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold, count_tested, describe_folds, with_validation_subjects
 from painnet.training.contract import FoldModel, Predicted
 from painnet.training.networks.blueprint import has_own_steps
-from painnet.training.networks.checkpoints import read_checkpoint
+from painnet.training.networks.checkpoints import lightning_checkpoint, read_checkpoint
 from painnet.training.networks.ensembles import Ensembles
-from painnet.training.networks.fold_progress import lightning_checkpoint
-from painnet.training.networks.fold_stack import Listener, Recipe
 from painnet.training.networks.footprint import Footprint
-from painnet.training.networks.lightning_fit import reads_validation
+from painnet.training.networks.lightning_settings import reads_validation
+from painnet.training.networks.recipe import Listener, Recipe
 from painnet.training.networks.stack_plan import StackPlan
 from painnet.training.networks.stack_trainer import StackJob, StackTrainer
 from painnet.training.networks.workers import Outcome, train_in_workers
 
 _ROOM_FOR_ONE_MORE = 8
+_SECONDS_OF_LIGHTNING_STEP = 0.004  # however small the network
 
 
 class NetworkLearner:
@@ -171,7 +171,8 @@ class NetworkLearner:
         wanted = sum(settings.final_model or not fold.final for fold in every.values())
         folds = math.ceil(wanted / settings.shard_of[1])
         as_named = isinstance(settings.device, list)
-        repays = footprint.repays_workers(first, folds, schedule)
+        overhead = _SECONDS_OF_LIGHTNING_STEP * bool(self.trainer.why_lightning)
+        repays = footprint.repays_workers(first, folds, schedule, overhead)
         if not (as_named or repays):
             devices = [first]
         roomy = footprint.stack_size(first)

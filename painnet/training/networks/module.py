@@ -103,7 +103,7 @@ class NetworkModule(LightningModule):
         kind: Any = torch.optim.AdamW
         if own.optimizer == "sgd":
             kind = partial(torch.optim.SGD, momentum=own.momentum)
-        optimizer = kind(weights, own.learning_rate, weight_decay=own.weight_decay)
+        optimizer = kind(weights, own.learning_rate, weight_decay=own.weight_decay, foreach=True)
         schedulers = []
         if own.schedule == "cosine" or own.warmup_epochs:
             steps, epochs = self.trainer.estimated_stepping_batches, self.trainer.max_epochs

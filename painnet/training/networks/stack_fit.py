@@ -18,9 +18,11 @@ from painnet.core.interruption import deferred_stop
 from painnet.core.storage import Arrays, group_of, nest
 from painnet.datamodules.schedule import Epochs
 from painnet.protocol.splits import Fold
-from painnet.training.networks.checkpoints import Checkpointer, read_checkpoint
-from painnet.training.networks.fold_stack import FoldStack, Listener, Recipe, StackInputs
+from painnet.training.networks.checkpointer import Checkpointer
+from painnet.training.networks.checkpoints import read_checkpoint
+from painnet.training.networks.fold_stack import FoldStack
 from painnet.training.networks.history import History
+from painnet.training.networks.recipe import Listener, Recipe, StackInputs
 from painnet.training.networks.stages import Stage
 
 
@@ -55,10 +57,10 @@ def fit_stack(
                     resumed = {}
                 checkpointer.snapshot = partial(snapshot, module)
                 if not module.finished:
-                    data.epochs = Epochs(own.schedule, folds, len(module.history.losses))
+                    epochs = Epochs(own.schedule, folds, len(module.history.losses))
                     # Lightning would turn SIGTERM into a successful exit.
                     with quiet_lightning(), suppress(SIGTERMException):
-                        _trainer(data.device, checkpointer).fit(module, datamodule=data)
+                        _trainer(data.device, checkpointer).fit(module, epochs)
                 if stop.requested:
                     checkpointer.save()
             module.keep_best_weights()

@@ -4,19 +4,17 @@ import gc
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
 from painnet.config.settings import Settings
 from painnet.core.devices import borrowed, keep_freed_memory, without_tf32
 from painnet.core.storage import Arrays, group_of, nest
-from painnet.datamodules.augmentation import Augmenter
+from painnet.datamodules.augmentation import Augmenter, refuse_mixup
 from painnet.datamodules.choice import make_datamodule
-from painnet.datamodules.one_fold import SubjectDataModule, refuse_mixup
 from painnet.features.extraction import Features
 from painnet.protocol.problem import Problem
 from painnet.protocol.splits import Fold
@@ -24,13 +22,11 @@ from painnet.training.contract import OWN_STEPS, FoldModel, Predicted
 from painnet.training.networks.blueprint import Blueprint, has_own_steps
 from painnet.training.networks.checking import check_outputs
 from painnet.training.networks.ensembles import weights_group
-from painnet.training.networks.fold_stack import Listener, Recipe, StackInputs, is_graph_safe
 from painnet.training.networks.footprint import has_convolutions
 from painnet.training.networks.history import History
-from painnet.training.networks.lightning_fit import fit_fold, refuse_unheeded, why_lightning
-from painnet.training.networks.module import NetworkModule
+from painnet.training.networks.lightning_settings import refuse_unheeded, why_lightning
 from painnet.training.networks.objective import Objective
-from painnet.training.networks.stack_fit import fit_stack
+from painnet.training.networks.recipe import Listener, Recipe, StackInputs, is_graph_safe
 from painnet.training.networks.stacking import (
     Stacking,
     find_stacking,
@@ -168,6 +164,9 @@ class StackTrainer:
     def _fit_stack(
         self, job: StackJob, listener: Listener
     ) -> tuple[nn.Module, dict[Stage, History]]:
+        # Lightning takes longer to import than torch, and predicting does without it.
+        from painnet.training.networks.stack_fit import fit_stack
+
         count, plain = len(job.folds), self.network
         # Alone, only convolutions gain from the stacked layers, through their memory layout.
         swaps = count > 1 or (has_convolutions(plain) and has_own_layers(plain))
@@ -186,11 +185,15 @@ class StackTrainer:
     def _fit_in_lightning(
         self, job: StackJob, listener: Listener
     ) -> tuple[nn.Module, dict[Stage, History]]:
+        from painnet.datamodules.one_fold import SubjectDataModule
+        from painnet.training.networks.lightning_fit import fit_fold
+        from painnet.training.networks.module import NetworkModule
+
         (fold,), (fitted,), settings = job.folds, job.fitted, self.settings
         data = SubjectDataModule(self.data, fold, fitted, settings.batch_size, self.augment)
         if has_own_steps(self.network):
             network = self.blueprint.network(fold.member)
-            module = cast(LightningModule, network)
+            module: Any = network
         else:
             module = shipped = NetworkModule(self.blueprint.model_dump(), fold.member)
             network = shipped.network

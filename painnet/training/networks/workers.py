@@ -30,7 +30,7 @@ from painnet.core.storage import writing
 from painnet.errors import PainnetError
 from painnet.protocol.problem import Problem
 from painnet.training.contract import FoldModel
-from painnet.training.networks.fold_stack import Listener
+from painnet.training.networks.recipe import Listener
 from painnet.training.networks.stack_trainer import StackJob, StackTrainer
 
 Outcome = tuple[StackJob, list[FoldModel] | None]
