@@ -44,3 +44,16 @@ def no_reports():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PAINNET_REPORT", "off")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_settings():
+    import quick_composition
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("painnet.config.composition.compose", quick_composition.compose)
+        yield
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects, which each full collection would search again
