@@ -15,6 +15,16 @@ from painnet.features.extraction import Extraction
 Described = Arrays | str
 
 
+def distinct_frames(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The frames that differ from the one before, and the index that gives all of them back.
+
+    A short clip repeats its frames, and a still picture is all repeats.
+    """
+    flat = frames.reshape(len(frames), -1)
+    is_new = np.r_[True, (flat[1:] != flat[:-1]).any(axis=1)]
+    return frames[is_new], is_new.cumsum() - 1
+
+
 def describe_clips(
     corpus: Corpus,
     extraction: Extraction,

@@ -13,6 +13,7 @@ from painnet.core.devices import borrowed, choose_device, keep_freed_memory
 from painnet.core.storage import Arrays
 from painnet.digests import digest
 from painnet.features.backbones.backbone import Backbone, weights_file
+from painnet.features.clips import distinct_frames
 from painnet.features.extraction import Extraction
 from painnet.features.lanes import Lanes
 
@@ -47,11 +48,9 @@ class Embedder:
 
     def __call__(self, pictures: np.ndarray) -> np.ndarray:
         """From one clip's uint8 (steps, channels, height, width) to float32 (steps, width)."""
-        # A short clip repeats its frames, and a still picture is all repeats.
-        is_new = np.r_[True, (pictures[1:] != pictures[:-1]).any(axis=(1, 2, 3))]
-        distinct = pictures[is_new]
+        distinct, order = distinct_frames(pictures)
         found = self._cache.fetch(digest(distinct), lambda: self._embed(distinct))
-        return found["embeddings"][is_new.cumsum() - 1]
+        return found["embeddings"][order]
 
     def _backbone(self) -> Callable[[Tensor], Tensor]:
         keep_freed_memory()

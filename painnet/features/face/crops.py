@@ -11,7 +11,7 @@ from pydantic import Field
 from painnet.core.storage import Arrays
 from painnet.corpora.corpus import Clip, Corpus
 from painnet.errors import NothingUsable, PainnetError
-from painnet.features.clips import Described, describe_clips
+from painnet.features.clips import Described, describe_clips, distinct_frames
 from painnet.features.extraction import Extraction, Features
 from painnet.features.face.contact_sheet import contact_sheet, thumbnails
 from painnet.features.face.cropping import COUNTS, Cropping, crop_video
@@ -84,16 +84,12 @@ def face_features(
 
 
 def _without_repeats(arrays: Arrays) -> Arrays:
-    """A short clip repeats its frames, and a still picture is all repeats."""
     if (pictures := arrays.get("values")) is None:
         return arrays
-    flat = pictures.reshape(len(pictures), -1)
-    is_new = np.r_[True, (flat[1:] != flat[:-1]).any(axis=1)]
-    return (
-        arrays
-        if is_new.all()
-        else arrays | {"values": pictures[is_new], "order": is_new.cumsum() - 1}
-    )
+    distinct, order = distinct_frames(pictures)
+    if len(distinct) == len(pictures):
+        return arrays
+    return arrays | {"values": distinct, "order": order}
 
 
 class _Gathered:
