@@ -162,6 +162,7 @@ VARIANTS = {
         "model.loss=torch.nn.CrossEntropyLoss",
         "batch_size=8",
     ],
+    "callbacks": ["model=mlp", "callbacks=default"],
     "stacked convolutions": ["model=cnn1d", "stack_size=4"],
     "paper's scaling": ["model=autoencoder", "features.scaling=paper", "patience=1"],
     "range scaling": ["model=autoencoder", "features.scaling=range"],

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import toy
+from crashes import Crash, at_call, crash
 
 import painnet
 from painnet.errors import PainnetError
@@ -43,6 +44,26 @@ def test_a_person_in_both_stays_out_of_their_fold(tmp_path, model, known_by):
     assert not toy.same(*(arrays_of(study, 0) for study in found))
     assert len(result.predictions) == 64
     assert study.evaluate().predictions.equals(result.predictions)
+
+
+@pytest.mark.parametrize("option", ["train_also", "init_from"])
+def test_a_study_with_another_run_resumes_and_ignores_the_held_out(tmp_path, option):
+    source = finished(tmp_path / "source", toy.cohort(seed=3), "model=cnn1d")
+    settings = "model=cnn1d", f"{option}={source.run_dir}"
+    whole = finished(tmp_path / "whole", toy.cohort(), *settings)
+    cut = toy.Study(tmp_path / "cut", toy.cohort(), *settings)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Crash):
+        at_call(patch, RunFolder, "save_fold", 3, crash)
+        cut.train()
+    cut.train()
+    assert cut.predictions() == whole.predictions()
+
+    cohort = toy.cohort()
+    cohort.signals[1] = toy.cohort(seed=9).signals[0]
+    cohort.labels[1] = np.arange(16) > 11
+    changed = finished(tmp_path / "changed", cohort, *settings)
+    assert toy.same(arrays_of(whole, 1), arrays_of(changed, 1))
+    assert not toy.same(arrays_of(whole, 0), arrays_of(changed, 0))
 
 
 def lab(root, people, names, channel, rate, seed):
