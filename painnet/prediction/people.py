@@ -18,6 +18,7 @@ from painnet.runs.migration import format_1_target
 BY_NAME = "the model was trained on them"
 _COLUMNS, _AXES = 256, 8
 _FEWEST_TELLING_COLUMNS = 16  # with fewer, strangers' samples lie close by chance
+_SHARE_OF_NEXT_DISTANCE = 0.1
 
 
 def corpus_name(data: Section, reader: str | None = None) -> str:
@@ -86,9 +87,13 @@ def matching_subjects(values: np.ndarray, rows: np.ndarray, sketches: Arrays) ->
     if _columns(values[:1]).shape[1] != len(sketches["centre"]):  # windows of another length
         return np.full(len(rows), -1)
     radius = 1e-2 if len(sketches["centre"]) >= _FEWEST_TELLING_COLUMNS else 1e-9
-    near = KDTree(sketches["points"]).query_ball_point(_project(values, sketches)[rows], radius)
-    owners = [set(sketches["subjects"][own].tolist()) for own in near]
-    return np.array([who.pop() if len(who) == 1 else -1 for who in owners], int)
+    points, first, places = np.unique(sketches["points"], True, True, axis=0)
+    owners = sketches["subjects"][first].astype(int)
+    owners[places[owners[places] != sketches["subjects"]]] = -1
+    distances, nearest = KDTree(points).query(_project(values, sketches)[rows], k=2)
+    # One person in other units widens the scale, until all the rest lie within the radius.
+    alike = distances[:, 0] <= np.minimum(radius, _SHARE_OF_NEXT_DISTANCE * distances[:, 1])
+    return np.where(alike, owners[nearest[:, 0]], -1)
 
 
 def seen_subjects(

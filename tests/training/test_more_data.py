@@ -59,7 +59,7 @@ def test_a_study_with_another_run_resumes_and_ignores_the_held_out(tmp_path, opt
     assert cut.predictions() == whole.predictions()
 
     cohort = toy.cohort()
-    cohort.signals[1] = toy.cohort(seed=9).signals[0]
+    cohort.signals[1] = 100 * toy.cohort(seed=9).signals[0] - 7
     cohort.labels[1] = np.arange(16) > 11
     changed = finished(tmp_path / "changed", cohort, *settings)
     assert toy.same(arrays_of(whole, 1), arrays_of(changed, 1))
