@@ -1,10 +1,9 @@
 """Which rows a fold trains on at each step. That depends on the fold and the seed alone."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -79,28 +78,6 @@ def micro_batches(rows: torch.Tensor, count: int) -> Sequence[torch.Tensor]:
 def member_seed(seed: int, member: int) -> int:
     """The first member has the study's seed. No other is a member under a neighbouring seed."""
     return int(np.random.default_rng([seed, member, 3]).integers(2**32)) if member else seed
-
-
-class Epoch(NamedTuple):
-    rows: torch.Tensor  # (steps, folds, batch)
-    seeds: np.ndarray
-
-
-@dataclass(frozen=True)
-class Epochs:
-    """The loader of a stack. Lightning takes a whole epoch as one step, to spare its overhead."""
-
-    schedule: Schedule
-    folds: Sequence[Fold]
-    first: int
-
-    def __len__(self) -> int:
-        return self.schedule.epochs - self.first
-
-    def __iter__(self) -> Iterator[Epoch]:
-        for epoch in range(self.first, self.schedule.epochs):
-            rows = np.stack([self.schedule.rows_of(f, epoch) for f in self.folds], axis=1)
-            yield Epoch(torch.from_numpy(rows), self.schedule.dropout_seeds(epoch))
 
 
 @lru_cache(maxsize=64)

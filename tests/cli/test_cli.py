@@ -101,10 +101,11 @@ def test_help_imports_nothing_heavy():
     assert output.endswith("set()\n")
 
 
-def test_a_finished_run_reopens_without_torch_and_predicts_without_lightning(capsys):
+def test_a_finished_run_reopens_without_torch_and_a_stack_needs_no_lightning(capsys):
     assert run(capsys, "train", *SMALL)[0] == 0
     script = f"import sys, painnet; run = painnet.train(*{SMALL}).run_dir\n"
     script += "assert 'torch' not in sys.modules; painnet.evaluate(f'run_dir={run}')\n"
+    script += f"painnet.train(*{SMALL}, 'seed=1')\n"
     script += "assert 'pytorch_lightning' not in sys.modules"
     assert "nothing is trained" in subprocess.check_output(
         [sys.executable, "-c", script], text=True

@@ -6,15 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from pytorch_lightning import Callback
-
 from painnet.core.storage import Arrays, write_arrays
 
 # Training waits only while its state is copied. That may take this share of its time.
 _MOST_SHARE_OF_TIME = 0.03
 
 
-class Checkpointer(Callback):
+class Checkpointer:
     """Saves at the end of an epoch, once `seconds` have passed, without waiting for the disk."""
 
     def __init__(self, path: Path, seconds: float) -> None:
@@ -24,7 +22,7 @@ class Checkpointer(Callback):
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
 
-    def on_train_batch_end(self, *_: Any) -> None:
+    def save_if_due(self) -> None:
         busy = self._writing is not None and not self._writing.done()
         if not self._seconds or (time.monotonic() >= self._due and not busy):
             self.save()

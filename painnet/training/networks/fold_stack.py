@@ -1,17 +1,19 @@
-"""The LightningModule that trains many folds at once, through one stage."""
+"""The loop that trains many folds at once, through one stage.
 
-from collections.abc import Iterator, Sequence
+It needs nothing of a Trainer, and importing Lightning would take a sixth of a short study.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
 from painnet.core.cuda_graphs import NotReplayable
 from painnet.core.interruption import Stop
 from painnet.core.storage import Arrays, nest
-from painnet.datamodules.schedule import Epoch, micro_batches
+from painnet.datamodules.schedule import micro_batches
 from painnet.protocol.splits import Fold
 from painnet.training.networks.graphed_step import GraphedStep, Step
 from painnet.training.networks.history import History
@@ -25,7 +27,7 @@ from painnet.training.networks.stages import Stage, reconstruction_losses
 _BATCHES_IN_EVALUATION = 2
 
 
-class FoldStack(LightningModule):
+class FoldStack:
     """The loss is the sum of the folds' mean losses, so each gets the gradient it would alone."""
 
     def __init__(
@@ -38,14 +40,12 @@ class FoldStack(LightningModule):
         stop: Stop,
         listener: Listener,
     ) -> None:
-        super().__init__()
-        self.automatic_optimization = False
         data, self.augment = stack_inputs.data, stack_inputs.augment
         self.objective = stack_inputs.objective
         self.network = network.to(data.device).train()
         self.stage, self.folds, self.data, self.recipe = stage, folds, data, recipe
         self.stop, self.listener = stop, listener
-        self.graphed = data.device.type == "cuda" and stack_inputs.graph_safe
+        self._graphed = data.device.type == "cuda" and stack_inputs.graph_safe
         trainable = [p for p in network.parameters() if p.requires_grad]
         self.optimizer = StackOptimizer(trainable, len(folds), recipe.optimization)
         self.steps_done = 0
@@ -62,30 +62,33 @@ class FoldStack(LightningModule):
             self.best = {name: t.clone() for name, t in network.state_dict().items()}
         if stage is Stage.ADAPTATION:
             _freeze_statistics(network)
-        self._step: Step = self._take_step
 
     @property
     def finished(self) -> bool:
         epochs_done = len(self.history.losses)
         return epochs_done == self.recipe.schedule.epochs or not self.history.active.any()
 
-    def transfer_batch_to_device(self, batch: Epoch, device: torch.device, _: int) -> Epoch:
-        """Lightning's copy could still be under way when another stream reads the rows."""
-        return batch._replace(rows=batch.rows.to(device))
+    @torch.enable_grad()
+    def train(self, after_epoch: Callable[[], None]) -> None:
+        """From the step that it is on, until it has finished or is asked to stop."""
+        step, schedule = None, self.recipe.schedule
+        while not (self.finished or self.stop.requested):
+            rows = [schedule.rows_of(fold, len(self.history.losses)) for fold in self.folds]
+            batches = torch.from_numpy(np.stack(rows, axis=1)).to(self.data.device)
+            step = step or self._fastest_step(batches)
+            self._train_epoch(step, batches)
+            after_epoch()
 
-    def configure_optimizers(self) -> None:
-        """`self.optimizer` is stepped by hand."""
-
-    def training_step(self, epoch: Epoch, _: int) -> None:
-        if self.graphed and not isinstance(self._step, GraphedStep):
-            self._record_step(epoch.rows)
+    def _train_epoch(self, step: Step, batches: Tensor) -> None:
+        """`batches` is (steps, folds, batch)."""
         generator = default_generator(self.data.device)
         schedule, settings = self.recipe.schedule, self.recipe.optimization
         if settings.schedule == "plateau":
             lowered = settings.plateau_factor ** self.history.plateaus(settings.plateau_patience)
             self.optimizer.lowered.copy_(torch.from_numpy(lowered)[:, None])
         first = self.steps_done % schedule.steps
-        for rows, seed in zip(epoch.rows[first:], epoch.seeds[first:].tolist(), strict=True):
+        seeds = schedule.dropout_seeds(len(self.history.losses)).tolist()
+        for rows, seed in zip(batches[first:], seeds[first:], strict=True):
             if self.stop.requested:
                 break
             generator.manual_seed(seed)
@@ -94,24 +97,21 @@ class FoldStack(LightningModule):
             )
             if self.average:
                 self._newest_share.fill_(settings.share_in_average(self.steps_done))
-            self._step(rows)
+            step(rows)
             self.steps_done += 1
             self.listener.advance(len(self.folds))
         else:
             with self._averaged():
                 self._finish_epoch()
-        self.trainer.should_stop = self.finished or self.stop.requested
 
-    def on_train_end(self) -> None:
-        self._step = self._take_step  # frees a recorded graph's memory
-
-    def _record_step(self, batches: Tensor) -> None:
-        state = self._tensors().values()
+    def _fastest_step(self, batches: Tensor) -> Step:
         try:
-            self._step = GraphedStep(self._take_step, batches, state, self.loss_sum)
+            if self._graphed:
+                state = self._tensors().values()
+                return GraphedStep(self._take_step, batches, state, self.loss_sum)
         except NotReplayable as reason:
-            self.graphed = False
             self.listener.say(f"Training without a CUDA graph, which is slower: {reason}.")
+        return self._take_step
 
     def _take_step(self, rows: Tensor) -> None:
         parts = micro_batches(rows, self.recipe.batches_in_step)
@@ -192,10 +192,6 @@ class FoldStack(LightningModule):
     def keep_best_weights(self) -> None:
         if self.best:
             self.network.load_state_dict(self.best)
-
-    def release(self) -> None:
-        """Lightning's objects refer to one another, and would hold these until a collection."""
-        del self.network, self.optimizer, self.best, self.average, self.data, self.augment
 
     def snapshot(self) -> Arrays:
         """With the history's losses, all that is needed to go on from this step, on any device."""

@@ -23,11 +23,10 @@ from painnet.training.contract import LIGHTNING_FILES
 from painnet.training.networks.fold_progress import FoldProgress, Stopped, read_progress
 from painnet.training.networks.fold_stack import default_generator
 from painnet.training.networks.history import History
-from painnet.training.networks.lightning_packages import named_for, package_of
+from painnet.training.networks.lightning_packages import named_for, package_of, quiet_lightning
 from painnet.training.networks.lightning_settings import build_callbacks
 from painnet.training.networks.module import NetworkModule
 from painnet.training.networks.recipe import Listener, Recipe
-from painnet.training.networks.stack_fit import quiet_lightning
 from painnet.training.networks.stages import Stage
 
 

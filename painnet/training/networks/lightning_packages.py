@@ -1,6 +1,10 @@
 """Lightning comes as two packages with the same classes, which do not recognise each other."""
 
 import inspect
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -33,3 +37,20 @@ def overrides(network: object, hook: str) -> bool:
     """Of a module, or of its class."""
     own = getattr(network if inspect.isclass(network) else type(network), hook, None)
     return own is not None and own.__qualname__ != f"LightningModule.{hook}"
+
+
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Its advice is about loaders and devices that the user does not control."""
+    names = *PACKAGES, "lightning_fabric", "lightning.fabric"
+    loggers = [logging.getLogger(name) for name in names]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="|".join(names))
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

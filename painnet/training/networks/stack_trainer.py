@@ -27,6 +27,7 @@ from painnet.training.networks.history import History
 from painnet.training.networks.lightning_settings import refuse_unheeded, why_lightning
 from painnet.training.networks.objective import Objective
 from painnet.training.networks.recipe import Listener, Recipe, StackInputs, is_graph_safe
+from painnet.training.networks.stack_fit import fit_stack
 from painnet.training.networks.stacking import (
     Stacking,
     find_stacking,
@@ -164,9 +165,6 @@ class StackTrainer:
     def _fit_stack(
         self, job: StackJob, listener: Listener
     ) -> tuple[nn.Module, dict[Stage, History]]:
-        # Lightning takes longer to import than torch, and predicting does without it.
-        from painnet.training.networks.stack_fit import fit_stack
-
         count, plain = len(job.folds), self.network
         # Alone, only convolutions gain from the stacked layers, through their memory layout.
         swaps = count > 1 or (has_convolutions(plain) and has_own_layers(plain))
@@ -185,6 +183,7 @@ class StackTrainer:
     def _fit_in_lightning(
         self, job: StackJob, listener: Listener
     ) -> tuple[nn.Module, dict[Stage, History]]:
+        # Lightning takes longer to import than torch.
         from painnet.datamodules.one_fold import SubjectDataModule
         from painnet.training.networks.lightning_fit import fit_fold
         from painnet.training.networks.module import NetworkModule
