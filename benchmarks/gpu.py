@@ -21,9 +21,9 @@ import pandas as pd
 import torch
 
 import painnet
+from benchmarks.measuring import REPOSITORY
 from benchmarks.studies import race
 
-REPOSITORY = Path(__file__).parents[1]
 MOST_SECONDS, MOST_SECONDS_OF_ROW = 470, 150
 
 

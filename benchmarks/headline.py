@@ -12,6 +12,7 @@ import argparse
 import json
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 
@@ -30,8 +31,11 @@ STUDY = ["features=physio", "model=mlp", "device=cpu"]
 
 def train(settings: list[str], folder: Path) -> pd.DataFrame:
     places = [f"run_dir={folder / 'run'}", f"cache_dir={folder / 'cache'}"]
+    began = time.time()
     python("-m", "painnet", "train", *STUDY, *settings, *places)
-    return pd.read_csv(folder / "run" / "predictions.csv")
+    predictions = pd.read_csv(folder / "run" / "predictions.csv")
+    predictions.attrs["scored"] = (folder / "run" / "metrics.json").stat().st_mtime - began
+    return predictions
 
 
 def default_epochs(subjects: pd.Series) -> int:
@@ -86,6 +90,10 @@ def compare(options: argparse.Namespace, scratch: Path) -> bool:
         )
     stages = ", ".join(f"{name} {taken:.1f} s" for name, taken in theirs.outcome.attrs.items())
     print(f"The script's time: {stages}")
+    scored = median(run.outcome.attrs["scored"] for run in ours)
+    print(
+        f"Before its report, painnet has scored in {scored:.1f} s: {theirs.seconds / scored:.1f}×"
+    )
     ratio = theirs.seconds / seconds
     difference = (
         f"painnet's accuracy less the script's: {(own - other).mean():+.1f} points, "

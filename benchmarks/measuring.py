@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+REPOSITORY = Path(__file__).parents[1]
 _SECONDS_BETWEEN_LOOKS = {True: 0.005, False: 0.05}  # finding other processes is slow
 
 
@@ -59,10 +60,10 @@ def _cpu_seconds(own_process: bool) -> float:
     return time.process_time() if own_process else times.children_user + times.children_system
 
 
-def python(*arguments: object) -> str:
-    """Run a new interpreter in the repository, and return what it prints."""
+def python(*arguments: object, folder: Path = REPOSITORY) -> str:
+    """Run a new interpreter in `folder`, and return what it prints."""
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError((done.stderr or done.stdout).strip()[-600:])
     return done.stdout

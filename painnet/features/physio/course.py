@@ -91,6 +91,8 @@ def segment_means(values: np.ndarray, segments: int) -> np.ndarray:
         before = np.minimum(places.astype(int), length - 2)
         share = places - before
         return values[:, before] + share * (values[:, before + 1] - values[:, before])
+    if length == segments:
+        return values
     edges = np.arange(segments + 1) * length // segments
     return np.add.reduceat(values, edges[:-1], axis=1) / np.diff(edges)
 
@@ -107,13 +109,20 @@ def _sizes(changes: np.ndarray) -> np.ndarray:
 @cache
 def _derivative(spread: float, order: int, segments: int) -> np.ndarray:
     """(points, segments): smoothing, differencing and averaging as one matrix."""
-    margin = int(4 * spread) + 4
-    # Turning the ends over, not mirroring them, keeps the slope there.
-    padded = np.pad(np.eye(_POINTS), ((0, 0), (margin, margin)), "reflect", reflect_type="odd")
-    smooth = gaussian_filter1d(padded, spread, axis=1)
+    smooth = _smoothing(spread)
+    margin = (smooth.shape[1] - _POINTS) // 2
     for _ in range(order):
         smooth = np.gradient(smooth, axis=1)
     return segment_means(smooth[:, margin:-margin], segments)
+
+
+@cache
+def _smoothing(spread: float) -> np.ndarray:
+    """(points, points with a margin on each side)."""
+    margin = int(4 * spread) + 4
+    # Turning the ends over, not mirroring them, keeps the slope there.
+    padded = np.pad(np.eye(_POINTS), ((0, 0), (margin, margin)), "reflect", reflect_type="odd")
+    return np.asarray(gaussian_filter1d(padded, spread, axis=1))
 
 
 def _groups(names: Sequence[str]) -> Iterator[Membership]:

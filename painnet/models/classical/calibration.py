@@ -14,7 +14,9 @@ def smoothed_indicators(targets: np.ndarray, classes: int) -> np.ndarray:
 
 def fit_sharpness(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> float:
     """The factor on the scores whose softmax has the least log loss."""
-    wanted = smoothed_indicators(targets, scores.shape[1])
+    # Sums along short rows are several times as fast in column order.
+    scores = np.asfortranarray(scores)
+    wanted = np.asfortranarray(smoothed_indicators(targets, scores.shape[1]))
     unit = float(np.abs(scores).mean()) or 1.0
 
     def loss(exponent: float) -> float:
@@ -30,10 +32,10 @@ def fit_scaling(
     """Platt scaling: the factor and each class's bias for `factor * scores + biases`."""
     count, classes = scores.shape
     shares = (np.ones(count) / count if weights is None else weights / weights.sum())[:, None]
-    wanted = shares * smoothed_indicators(targets, classes)
+    wanted = np.asfortranarray(shares * smoothed_indicators(targets, classes))
     mean = (shares * scores).sum(axis=0)
     unit = float(np.abs(scores - mean).mean()) or 1.0
-    inputs = (scores - mean) / unit
+    inputs = np.asfortranarray((scores - mean) / unit)
 
     def loss(free: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(free[0] * inputs + free[1:], axis=1)

@@ -97,6 +97,8 @@ class BySubspace(ByColumns):
         self._basis = np.empty((room, len(self._side)))
         self._images = [np.empty((room, len(part))) for part in self._parts]
         self._products = np.empty((len(self._parts), room, room))  # of each group's images
+        # Each group's Gram matrix times the basis, so that a gradient takes no pass over the rows.
+        self._pulls = np.empty((len(self._parts), *self._basis.shape))
         self._solved: dict[tuple[float, float], np.ndarray | None] = {}
 
     def held_out(self, alpha: float, rough: bool = False) -> np.ndarray:
@@ -129,10 +131,9 @@ class BySubspace(ByColumns):
             systems = np.concatenate([whole - products, whole[None]])
             weights: np.ndarray = np.linalg.solve(systems, (sides @ basis.T)[..., None])[..., 0]
             descents = sides - alpha * weights @ basis
-            for place, part in enumerate(self._parts if count else ()):
-                fitted = (weights @ self._images[place][:count]).astype(self._side.dtype)
-                fitted[place] = 0
-                descents -= self._algebra.times(fitted, part)
+            for place, pulls in enumerate(self._pulls):
+                others = np.arange(len(weights)) != place
+                descents[others] -= weights[others] @ pulls[:count]
             errors, sizes = np.linalg.norm(descents, axis=1), np.linalg.norm(weights, axis=1)
             if not (far := errors > tolerance * alpha * sizes).any():
                 return weights
@@ -146,8 +147,11 @@ class BySubspace(ByColumns):
         new = slice(self._count, count := self._count + len(directions))
         self._basis[new], self._count = directions, count
         narrow = directions.astype(self._side.dtype, "C")
-        for part, image, products in zip(self._parts, self._images, self._products, strict=True):
-            image[new] = self._algebra.times(narrow, part.T)
+        for part, image, products, pulls in zip(
+            self._parts, self._images, self._products, self._pulls, strict=True
+        ):
+            image[new] = found = self._algebra.times(narrow, part.T)
+            pulls[new] = self._algebra.times(found, part)
             products[new, :count] = image[new] @ image[:count].T
             products[:count, new] = products[new, :count].T
 
