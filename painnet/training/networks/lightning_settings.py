@@ -44,7 +44,7 @@ def refuse_unheeded(settings: Settings, network: object, optimization: Optimizat
 def reads_validation(settings: Settings, network: object) -> bool:
     if has_own_steps(network) and overrides(network, "validation_step"):
         return True
-    callbacks = build_callbacks(settings, package_of(network))
+    callbacks = build_callbacks(settings, package_of(network)) if settings.callbacks else []
     return any(getattr(callback, "monitor", None) for callback in callbacks)
 
 
