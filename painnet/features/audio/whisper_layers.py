@@ -25,13 +25,12 @@ class WhisperLayers(nn.Module):
 
     def forward(self, mels: Tensor) -> Tensor:
         encoder, mels, hidden = self.encoder, mels[None].to(self.precision), None
+        heard: Tensor | int = 1
         if self.padded:
             mels, heard = mels[:, :-1], mels[:, -1:]
             hidden = (1 - heard[:, None, :, ::2]) * torch.finfo(self.precision).min
             hidden = hidden.expand(-1, -1, hidden.shape[-1], -1).contiguous()
-            first = functional.gelu(encoder.conv1(mels)) * heard
-        else:
-            first = functional.gelu(encoder.conv1(mels))
+        first = functional.gelu(encoder.conv1(mels)) * heard
         states = functional.gelu(encoder.conv2(first)).transpose(1, 2)
         each = [states + encoder.embed_positions.weight[: states.shape[1]]]
         for layer in encoder.layers:

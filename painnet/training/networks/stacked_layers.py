@@ -15,7 +15,7 @@ from torch.nn import functional
 from painnet.training.networks.shifted_products import convolve
 from painnet.training.networks.stacked_lstm import StackedLSTM
 
-_ELEMENTWISE = (nn.ReLU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Sigmoid, nn.Identity)
+_ELEMENTWISE = (nn.ReLU, nn.ELU, nn.LeakyReLU, nn.GELU, nn.SiLU, nn.Tanh, nn.Sigmoid, nn.Identity)
 # On a GPU, cuDNN is faster for fewer folds or longer kernels.
 _FEWEST_SHIFTED_FOLDS, _MOST_SHIFTED_TAPS = 2, 9
 
@@ -164,27 +164,6 @@ class StackedDropout(StackedLayer):
         return channels * mask.transpose(0, 1).contiguous()
 
 
-class StackedELU(StackedLayer):
-    def compute(self, channels: Tensor) -> Tensor:
-        if channels.is_cpu and self.plain.alpha == 1:
-            return _ExponentialUnit.apply(channels)
-        return functional.elu(channels, self.plain.alpha)
-
-
-class _ExponentialUnit(torch.autograd.Function):
-    """On a CPU, torch's ELU spends ten times as long in `expm1` as this does in `exp`."""
-
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor) -> Tensor:
-        outputs = inputs.clamp_max(0).exp_().sub_(1).clamp_min_(inputs)
-        ctx.save_for_backward(outputs)
-        return outputs
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        return torch.ops.aten.elu_backward.default(gradient, 1, 1, 1, True, *ctx.saved_tensors)
-
-
 STACKED: dict[type[nn.Module], Callable[[Any, int], nn.Module]] = {
     nn.Linear: StackedLinear,
     nn.Conv1d: StackedConv1d,
@@ -192,6 +171,5 @@ STACKED: dict[type[nn.Module], Callable[[Any, int], nn.Module]] = {
     nn.BatchNorm1d: StackedBatchNorm,
     nn.BatchNorm2d: StackedBatchNorm,
     nn.Dropout: StackedDropout,
-    nn.ELU: StackedELU,
     nn.LSTM: StackedLSTM,
 }
