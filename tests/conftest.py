@@ -55,5 +55,12 @@ def quick_settings():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
+
+
 def pytest_collection_finish():
     gc.freeze()  # the libraries' objects, which each full collection would search again

@@ -93,14 +93,15 @@ def _offer(choice: str, options: Sequence[str] | None) -> str:
 
 def _compose_with_features(overrides: list[str]) -> dict[str, Any]:
     # The keys under `features` exist only once the data and the model have settled which it is.
-    config = _compose([o for o in overrides if not key_of(o).startswith("features.")])
+    config = _compose(first := [o for o in overrides if not key_of(o).startswith("features.")])
     data, model = config["data"], config["model"]
     modalities = modalities_held(data)
     if "_target_" not in (config.get("features") or {}):
         names_sets = usual_sets(model) or any(key_of(o) == "features.of" for o in overrides)
         choice = "joined" if names_sets else _usual_features(data, model, modalities)
         overrides = [*overrides, f"features={choice}"]
-    config = _compose([o for o in overrides if not key_of(o).startswith("features.sets.")])
+    if (second := [o for o in overrides if not key_of(o).startswith("features.sets.")]) != first:
+        config = _compose(second)
     if config["features"].get("_target_") == JOINED:
         config = _compose_joined(config, overrides, modalities)
     elif stray := [key_of(o) for o in overrides if key_of(o).startswith("features.sets.")]:
