@@ -5,6 +5,9 @@ import pytest
 import toy
 from toy import same
 
+from painnet.models.classical import ridge
+from painnet.training.estimators.learner import EstimatorLearner
+
 
 def fold_of(result, subject):
     return result.predictions.set_index("subject")["fold"][subject].iloc[0]
@@ -37,6 +40,13 @@ def test_a_fold_ignores_its_held_out_subject(tmp_path, case):
         not same(original.fold(number).model.arrays, changed.fold(number).model.arrays)
         for number in range(4)
     )
+
+
+@pytest.mark.parametrize("device", [None, "cpu"], ids=["NumPy", "torch"])
+def test_so_do_the_solvers_of_large_tables(tmp_path, monkeypatch, device):
+    monkeypatch.setattr(ridge, "_MOST_FACTORISED", 10)
+    monkeypatch.setattr(EstimatorLearner, "_device", device)
+    test_a_fold_ignores_its_held_out_subject(tmp_path, "auto")
 
 
 @pytest.mark.parametrize("design", ["rare", "groups"])

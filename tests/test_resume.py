@@ -16,6 +16,7 @@ from painnet.cli.program import main
 from painnet.core import storage
 from painnet.core.interruption import Interrupted
 from painnet.errors import PainnetError, Unfinished
+from painnet.models.classical import ridge
 from painnet.runs.folder import RunFolder
 from painnet.training.networks import stack_trainer
 
@@ -53,6 +54,11 @@ def test_every_model_resumes_between_folds_and_reloads(tmp_path, case):
     assert len(saved) == 2
     assert saved == {path: path.stat().st_mtime_ns for path in saved}
     assert cut.evaluate().predictions.equals(result.predictions)
+
+
+def test_so_does_the_solver_of_large_tables(tmp_path, monkeypatch):
+    monkeypatch.setattr(ridge, "_MOST_FACTORISED", 10)
+    test_every_model_resumes_between_folds_and_reloads(tmp_path, "auto")
 
 
 @pytest.mark.parametrize("model", toy.NETWORKS)

@@ -202,3 +202,11 @@ def test_training_leaves_the_callers_random_state_alone(tmp_path):
     before = torch.get_rng_state()
     toy.Study(tmp_path, toy.cohort()).train()
     assert before.equal(torch.get_rng_state())
+
+
+def test_a_study_trains_where_the_caller_has_turned_gradients_off(tmp_path):
+    usual, quiet = (toy.Study(tmp_path / name, toy.cohort()) for name in "ab")
+    usual.train()
+    with torch.no_grad():
+        quiet.train()
+    assert quiet.predictions() == usual.predictions()
