@@ -58,11 +58,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
     wanted = parser.parse_args().kills
+    os.environ["PAINNET_REPORT"] = "off"  # drawing would outlast these studies, and take the kills
     for module in (
         "api",
         "training.networks.learner",
         "runs.results",
         "features.physio.handcrafted",
+        "features.physio.raw",
     ):
         __import__(f"painnet.{module}")
     chance, kills, finished = random.Random(0), Counter(), 0
