@@ -8,6 +8,7 @@ import sys
 import sysconfig
 from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
+from glob import glob
 from importlib import metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -33,15 +34,10 @@ _SEEN: dict[str, tuple[object, bytes]] = {}
 def painnet_digest(skipped: Collection[str] = ()) -> str:
     """Of all of painnet's code that can affect a result, apart from the `skipped` packages."""
     stamps = []
-    for folder, inner, names in PACKAGE.walk():
-        unread = ("__pycache__", *(*_NO_RESULTS, *skipped) * (folder == PACKAGE))
-        inner[:] = [name for name in inner if name not in unread]
-        place = folder.relative_to(PACKAGE).as_posix()
-        for name in names:
-            if name.endswith(".py") and not name.startswith("."):  # as an editor's lock does
-                found = os.stat(f"{folder}/{name}")  # noqa: PTH116 (it is quicker)
-                file = f"{place}/{name}"
-                stamps.append((file, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    for file in glob("**/*.py", root_dir=PACKAGE, recursive=True):  # noqa: PTH207 (it is quicker)
+        if file.removesuffix(".py").partition(os.sep)[0] not in (*_NO_RESULTS, *skipped):
+            found = os.stat(f"{PACKAGE}/{file}")  # noqa: PTH116
+            stamps.append((file, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
     return _digest_of(PACKAGE, tuple(stamps))
 
 

@@ -8,10 +8,10 @@ import re
 from pathlib import Path
 
 import hydra
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 from painnet.config.composition import GROUPS
-from painnet.config.overrides import parse
+from painnet.config.overrides import dotted, parse
 
 _PLAIN = re.compile(r"(?!hydra)(\w+(?:\.[a-z_]\w*)*)=['\w./,\[\]-]+", re.IGNORECASE)
 _composed = {}
@@ -31,7 +31,7 @@ def compose(name, overrides, return_hydra_config):
     files = [(path, path.read_bytes()) for top in folders for path in Path(top).rglob("*.yaml")]
     if (key := (name, *others, *files)) not in _composed:
         config = hydra.compose(name, others, return_hydra_config)
-        _composed[key] = config, dict(_leaves(config)), []
+        _composed[key] = config, dotted(OmegaConf.to_container(config)), []
     config, usual, changed = _composed[key]
     if values.keys() - usual.keys():
         return hydra.compose(name, overrides, return_hydra_config)
@@ -39,13 +39,3 @@ def compose(name, overrides, return_hydra_config):
         OmegaConf.update(config, own, value, merge=False)
     changed[:] = values
     return config
-
-
-def _leaves(section, prefix=""):
-    if isinstance(section, DictConfig):
-        section = OmegaConf.to_container(section) | {"hydra": {}}
-    for key, value in section.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
